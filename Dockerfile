@@ -1,4 +1,4 @@
-FROM python:3.11-slim AS build
+FROM python:3.14-slim AS build
 # The compose file builds its demo feed with EXTRAS=[demo]. Serving needs no extra, and no torch.
 ARG EXTRAS=""
 WORKDIR /source
@@ -8,7 +8,7 @@ COPY src src
 RUN python -m venv /opt/foreshock \
     && /opt/foreshock/bin/pip install --no-cache-dir -c requirements.lock ".${EXTRAS}"
 
-FROM python:3.11-slim
+FROM python:3.14-slim
 COPY --from=build /opt/foreshock /opt/foreshock
 # Compiled kernels are kept for one kind of processor. Naming it lets every node use these.
 ARG CPU=generic

@@ -1,7 +1,9 @@
-PYTHON ?= python3
+PYTHON ?= $(shell cat .python-version)
 BIN := .venv/bin
-INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --constraint requirements.lock \
+UV := .tools/bin/uv
+INSTALL := $(UV) pip install --quiet --compile-bytecode --constraint requirements.lock \
 	--python $(BIN)/python
+CONDA_FORGE := micromamba create --quiet --yes --override-channels --channel conda-forge
 MANIFESTS := pyproject.toml requirements.lock
 export PATH := $(CURDIR)/$(BIN):$(PATH):$(CURDIR)/.services/kubernetes/bin
 
@@ -10,16 +12,24 @@ export PATH := $(CURDIR)/$(BIN):$(PATH):$(CURDIR)/.services/kubernetes/bin
 help: ## List these targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile
 
-$(BIN)/uv:
-	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet uv
+# Any Python can install uv. It is run from / so that pyenv does not insist on .python-version.
+$(UV):
+	cd / && python3 -m venv --clear "$(CURDIR)/.tools"
+	.tools/bin/python -m pip install --quiet uv
+
+# uv finds the Python, or downloads it. Behind a mirror that has no such downloads, conda-forge does.
+.venv/python.done: .python-version | $(UV)
+	$(UV) venv --quiet --clear --python $(PYTHON) .venv || { \
+		$(CONDA_FORGE) --prefix "$(CURDIR)/.tools/python" python=$(PYTHON) && \
+		$(UV) venv --quiet --clear --python .tools/python/bin/python .venv; }
+	touch $@
 
 # The demo has a set-up of its own, so that a first look does not wait for torch to download.
-.venv/demo.done: $(MANIFESTS) | $(BIN)/uv
+.venv/demo.done: $(MANIFESTS) .venv/python.done
 	$(INSTALL) --editable '.[demo]'
 	touch $@
 
-.venv/setup.done: $(MANIFESTS) | $(BIN)/uv
+.venv/setup.done: $(MANIFESTS) .venv/python.done
 	$(INSTALL) --editable '.[demo,grafana,train]' --group dev
 	touch $@ .venv/demo.done
 
@@ -49,10 +59,9 @@ check-install: setup .services/kafka ## Install the wheel and the git URL afresh
 	mvn --quiet --batch-mode --file $< dependency:copy-dependencies -DoutputDirectory=$(CURDIR)/$@
 
 .services/kubernetes:
-	micromamba create --quiet --yes --prefix $(CURDIR)/$@ --override-channels \
-		--channel conda-forge kubernetes-helm kubernetes-server etcd
+	$(CONDA_FORGE) --prefix "$(CURDIR)/$@" kubernetes-helm kubernetes-server etcd
 
-services: .services/kafka .services/kubernetes ## Fetch Kafka (needs Maven) and Helm (micromamba)
+services: .services/kafka .services/kubernetes ## Fetch Kafka (needs Java 25 and Maven) and Helm (micromamba)
 
 bench: .venv/bench.done .services/kafka ## Time everything beside its peers; or ONLY="inference bnn"
 	OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks $(ONLY)
@@ -65,9 +74,9 @@ generate: setup ## Rewrite the schemas, dashboards, runbooks and docs that deriv
 	$(BIN)/foreshock monitors > docs/monitors.md
 	$(BIN)/foreshock dashboards generate
 
-lock: | $(BIN)/uv ## Pin the versions of all dependencies
-	$(BIN)/uv pip compile --quiet pyproject.toml --all-extras --group dev --group bench \
-		--universal --python-version 3.11 --no-header --no-annotate --output-file requirements.lock
+lock: | $(UV) ## Pin the latest versions of all dependencies
+	$(UV) pip compile --quiet --upgrade pyproject.toml --all-extras --group dev --universal \
+		--python-version $(PYTHON) --no-header --no-annotate --output-file requirements.lock
 
 format: setup ## Format the code
 	$(BIN)/ruff check --fix --quiet .

@@ -52,13 +52,13 @@ services:
       worker: {condition: service_healthy}
 
   prometheus:
-    image: prom/prometheus:v3.5.0
+    image: prom/prometheus:v3.16.0
     volumes: [./alerts/prometheus:/etc/prometheus:ro]
     secrets: [web_token]
     ports: ["127.0.0.1:9090:9090"]
 
   alertmanager:
-    image: prom/alertmanager:v0.28.1
+    image: prom/alertmanager:v0.35.1
     command:
       - --config.file=/etc/alertmanager/alertmanager.yml
       - --storage.path=/alertmanager
@@ -67,7 +67,7 @@ services:
     ports: ["127.0.0.1:9093:9093"]
 
   grafana:
-    image: grafana/grafana:12.2.0
+    image: grafana/grafana:13.2.3
     environment:
       GF_SECURITY_ADMIN_PASSWORD: ${FORESHOCK_WEB_TOKEN}
       GF_AUTH_ANONYMOUS_ENABLED: "true"

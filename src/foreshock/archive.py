@@ -10,13 +10,13 @@ import io
 import json
 import zipfile
 import zlib
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
 from foreshock.errors import StoredDataError
 
-Tree: TypeAlias = dict[str, Any]
+type Tree = dict[str, Any]
 """Nested dicts and lists whose leaves are JSON values or numeric arrays."""
 
 MAX_UNPACKED_BYTES = 8 * 2**30

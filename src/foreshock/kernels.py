@@ -12,16 +12,14 @@ import sys
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 from numba.core import caching
 from numba.extending import is_jitted
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 
-
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile with numba, cached on disk so that a restart does not compile again.
 
     Fast-math stays off: it reorders sums and assumes away NaN, which here means "unknown".
@@ -29,12 +27,12 @@ def kernel(function: Function) -> Function:
     return _compile(function)
 
 
-def in_place_kernel(function: Function) -> Function:
+def in_place_kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """A kernel that makes no array, and so need not count references for each slice and call."""
     return _compile(function, _nrt=False)
 
 
-def _compile(function: Function, **options: Any) -> Function:
+def _compile[Function: Callable[..., Any]](function: Function, **options: Any) -> Function:
     compiled: Any = numba.njit(nogil=True, error_model="numpy", **options)(function)
     compiled._cache = _Cache(function)
     return cast(Function, compiled)
@@ -65,7 +63,7 @@ class _Locator(caching.InTreeCacheLocator):
                 break
 
     @classmethod
-    def from_function(cls, function: Callable[..., Any], file: str) -> "_Locator":
+    def from_function(cls, function: Callable[..., Any], file: str) -> _Locator:
         return cls(function, file)
 
     def get_source_stamp(self) -> bytes:

@@ -4,12 +4,9 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Sized
 from contextlib import contextmanager
 from functools import partial
-from typing import TypeVar
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
-
-Item = TypeVar("Item")
 
 
 @contextmanager
@@ -36,7 +33,9 @@ def progress(description: str, total: float | None = None) -> Iterator[Callable[
         yield partial(bar.advance, bar.add_task(description, total=total))
 
 
-def track(items: Iterable[Item], description: str, total: int | None = None) -> Iterator[Item]:
+def track[Item](
+    items: Iterable[Item], description: str, total: int | None = None
+) -> Iterator[Item]:
     """The items, with a bar that moves as each is finished.
 
     >>> list(track(range(3), "Counting"))

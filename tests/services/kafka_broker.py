@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 
 JARS = Path(os.environ.get("FORESHOCK_KAFKA_JARS", Path(__file__).parents[2] / ".services/kafka"))
-HOW_TO_GET = "needs Java 17 and Kafka's jars: run `make services`, or set FORESHOCK_KAFKA_JARS"
+HOW_TO_GET = "needs Java 25 and Kafka's jars: run `make services`, or set FORESHOCK_KAFKA_JARS"
 _CLUSTER_ID = "MkU3OEVBNTcwNTJENDM2Qk"
 _START_SECONDS = 120
 

@@ -17,7 +17,7 @@ from foreshock.streams.topics import create_topics, topics_of
 
 
 def test_the_pinned_versions_are_installed():
-    assert (version("faust-streaming"), version("aiokafka")) == ("0.15.3", "0.14.0")
+    assert (version("faust-streaming"), version("aiokafka")) == ("0.15.3", "0.15.0")
 
 
 @pytest.mark.parametrize(

@@ -75,7 +75,7 @@ def test_a_bad_event_is_set_aside_and_its_neighbours_are_kept(bad, reason):
         (b'{"symbol": "A"', "truncated"),
         (b'{"symbol": "\xff", "time": 0, "price": 1}', "UTF-8"),
         (b'{"symbol": "A", "time": 0, "price": NaN}', "malformed"),
-        (b"[" * 100_000, "nested too deeply"),
+        (b"[" * MAX_MESSAGE_BYTES, "nested too deeply"),
         (b"[" + b"1," * 50_000 + b"1]", "longer than the limit"),
         (json.dumps(price() | {"pad": "x" * MAX_MESSAGE_BYTES}).encode(), "limit of 1 MiB"),
     ],

@@ -10,7 +10,7 @@ import ssl
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 from urllib.parse import urlencode, urlsplit
 
 import aiohttp
@@ -25,7 +25,7 @@ from foreshock.errors import DeskError
 from foreshock.text import printable
 from foreshock.times import SECOND, format_time
 
-Labels: TypeAlias = dict[str, str]
+type Labels = dict[str, str]
 
 _ALERTS_IN_A_REQUEST = 1000
 _REPEATS_OF_AN_END = 5

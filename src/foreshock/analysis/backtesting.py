@@ -73,7 +73,7 @@ def backtest(
     index: str | None = None,
     keys: Sequence[str] = (),
     scores: Sequence[str] = (),
-    prices: "Source | None" = None,
+    prices: Source | None = None,
     budget: float = 0.3,
     most_time_on: float = 0.25,
     volatility: float | None = None,
@@ -159,7 +159,7 @@ def _read_scores(
     return found
 
 
-def _closes(returns: dict[str, pd.Series], prices: "Source | None") -> dict[str, pd.Series]:
+def _closes(returns: dict[str, pd.Series], prices: Source | None) -> dict[str, pd.Series]:
     if prices is None:
         closes = {key: (1 + values).cumprod() for key, values in returns.items()}
     else:

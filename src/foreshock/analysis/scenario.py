@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from numbers import Real
 from pathlib import Path
-from typing import Any, TypeAlias, get_args
+from typing import Any, get_args
 
 import numpy as np
 import pandas as pd
@@ -21,7 +21,7 @@ from foreshock.models.network.evidence import as_weights
 from foreshock.models.network.nodes import unknown, with_ancestors
 from foreshock.models.oprisk.capital import Convention, capital_at_risk, state_costs
 
-Source: TypeAlias = str | os.PathLike[str] | Network | FuzzyNetwork
+type Source = str | os.PathLike[str] | Network | FuzzyNetwork
 
 _ROUNDING = 1e-6
 """pyAgrum reads BIF and NET tables in single precision."""
@@ -167,7 +167,7 @@ class Scenario:
         rows = [
             (level, convention, *capital_at_risk(costs, chances, level, convention))
             for level in levels
-            for convention in get_args(Convention)
+            for convention in get_args(Convention.__value__)
         ]
         table = pd.DataFrame(rows, columns=["level", "convention", "baseline", "scenario"])
         return table.assign(change=table["scenario"] - table["baseline"]).set_index("level")

@@ -39,7 +39,7 @@ Broker = Annotated[
 ]
 
 
-def load_desks(paths: Sequence[Path | None] | None, broker: str | None) -> list["Desk"]:
+def load_desks(paths: Sequence[Path | None] | None, broker: str | None) -> list[Desk]:
     """The desks in these files, or the default one, pointed at ``broker`` if it is given."""
     from msgspec.structs import replace
 

@@ -89,7 +89,7 @@ def _plain_order(action: str) -> Any:
     return command
 
 
-def _type_of(desk: "Desk", monitor: str) -> "type[Monitor]":
+def _type_of(desk: Desk, monitor: str) -> type[Monitor]:
     from foreshock.desk import suggest
     from foreshock.monitors import monitor_types
 
@@ -100,7 +100,7 @@ def _type_of(desk: "Desk", monitor: str) -> "type[Monitor]":
     return kind
 
 
-def _candidate(desk: "Desk", monitor: str, file: Path | None, changes: list[str]) -> dict[str, Any]:
+def _candidate(desk: Desk, monitor: str, file: Path | None, changes: list[str]) -> dict[str, Any]:
     """The arguments of a ``shadow`` command."""
     import msgspec
 
@@ -130,7 +130,7 @@ def _candidate(desk: "Desk", monitor: str, file: Path | None, changes: list[str]
 
 
 def _order(
-    desk: "Desk",
+    desk: Desk,
     monitor: str,
     action: str,
     arguments: dict[str, Any],
@@ -175,7 +175,7 @@ def _order(
     raise InputError("the desk has not answered; the command waits on its topic for a worker")
 
 
-def _published(desk: "Desk", start: int = 0, deadline: float = 0) -> Iterator["Written"]:
+def _published(desk: Desk, start: int = 0, deadline: float = 0) -> Iterator[Written]:
     """The desk's alerts from an offset on, with those that come before the deadline."""
     from foreshock.analysis.incidents import parse_alert
     from foreshock.streams.connection import open_reader

@@ -113,7 +113,7 @@ def _findings(texts: list[str]) -> dict[str, str | list[float]]:
     return findings
 
 
-def _nodes(scenario: "Scenario") -> "pd.DataFrame":
+def _nodes(scenario: Scenario) -> pd.DataFrame:
     import pandas as pd
 
     rows = []
@@ -123,7 +123,7 @@ def _nodes(scenario: "Scenario") -> "pd.DataFrame":
     return pd.DataFrame(rows, columns=["node", "states", "parents"]).set_index("node")
 
 
-def _facts(scenario: "Scenario") -> dict[str, Any]:
+def _facts(scenario: Scenario) -> dict[str, Any]:
     facts: dict[str, Any] = {"meaning": scenario.meaning}
     if scenario.target:
         facts |= {"target": scenario.target, "state": scenario.state}
@@ -133,14 +133,14 @@ def _facts(scenario: "Scenario") -> dict[str, Any]:
     return facts
 
 
-def _print_json(scenario: "Scenario", tables: dict[str, "pd.DataFrame"]) -> None:
+def _print_json(scenario: Scenario, tables: dict[str, pd.DataFrame]) -> None:
     if "what_if" in tables:
         tables = tables | {"what_if": tables["what_if"].rename_axis("state")}
     records = {name: table.reset_index().to_dict("records") for name, table in tables.items()}
     print(json.dumps(_facts(scenario) | records, indent=2))
 
 
-def _print_text(scenario: "Scenario", tables: dict[str, "pd.DataFrame"]) -> None:
+def _print_text(scenario: Scenario, tables: dict[str, pd.DataFrame]) -> None:
     from foreshock.analysis.terminal import as_page, as_text
 
     facts = _facts(scenario)

@@ -1,6 +1,6 @@
 """What the JSON API says about a desk. Unknown values are NaN here, and null once encoded."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import msgspec
 
@@ -15,7 +15,7 @@ from foreshock.feeds.status import STATUS_NAMES
 from foreshock.monitors import Output
 from foreshock.times import NEVER, SECOND, format_day, format_time
 
-Json: TypeAlias = dict[str, Any]
+type Json = dict[str, Any]
 
 _ROWS_IN_AN_OVERVIEW = 8
 _ALERTS_OF_A_RULE = 12

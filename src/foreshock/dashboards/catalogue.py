@@ -43,7 +43,7 @@ def of_every_type() -> list[Declared]:
         source: Monitor | type[Monitor]
         try:
             source = kind(Desk().read(name, {}, kind.Settings))
-        except (DeskError, ValueError):
+        except DeskError, ValueError:
             source = kind
         if source.outputs:
             named = source is not kind

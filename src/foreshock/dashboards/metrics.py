@@ -100,7 +100,7 @@ class Scrape:
             self._add("feed_age_seconds", of_stream, feed.age_seconds)
             self._add_each("feed_keys", of_stream, "status", feed.statuses.items())
         firing = Counter[tuple[str, str]]((one.route, one.severity) for one in engine.firing())
-        for route, severity in product(get_args(Route), get_args(Severity)):
+        for route, severity in product(get_args(Route.__value__), get_args(Severity.__value__)):
             kind = {"route": route, "severity": severity}
             self._add("alerts_firing", labels | kind, firing[route, severity])
         self._add_each("notices_total", labels, "topic", desk.notice_counts.items())

@@ -5,7 +5,6 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from importlib.resources import files
 from pathlib import PurePath
-from typing import TypeAlias
 
 import msgspec
 from aiohttp import web
@@ -21,7 +20,7 @@ from foreshock.desk.web import Web
 from foreshock.engine.seat import Seat
 from foreshock.errors import DeskError
 
-Check: TypeAlias = Callable[[], str | None]
+type Check = Callable[[], str | None]
 """Gives None if all is well, and otherwise the reason."""
 
 _MOST_ROWS = 1000

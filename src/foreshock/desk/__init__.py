@@ -11,7 +11,7 @@ import msgspec
 
 from foreshock.desk.kafka import Kafka
 from foreshock.desk.paging import Paging
-from foreshock.desk.section import DeskPath, Duration, Section, Shape, convert
+from foreshock.desk.section import DeskPath, Duration, Section, convert
 from foreshock.desk.series import SeriesSettings
 from foreshock.desk.web import Web
 from foreshock.errors import DeskError
@@ -55,7 +55,7 @@ class Desk(Section, frozen=True):
         for kind in sorted(self.history.keys() - set(KINDS)):
             raise ValueError(f"`history` has no stream {kind!r}; {suggest(kind, KINDS)}")
 
-    def read(self, place: str, table: object, shape: type[Shape]) -> Shape:
+    def read[Shape](self, place: str, table: object, shape: type[Shape]) -> Shape:
         """Check one of this desk's tables, such as ``monitors.rolling``, against its fields."""
         return _read(self.source, place, table, shape)
 
@@ -104,7 +104,7 @@ def suggest(word: str, choices: Iterable[str]) -> str:
     return f"did you mean {nearest[0]!r}?" if nearest else f"choose from {', '.join(choices)}"
 
 
-def _read(source: str, place: str, table: object, shape: type[Shape]) -> Shape:
+def _read[Shape](source: str, place: str, table: object, shape: type[Shape]) -> Shape:
     try:
         return convert(table, shape, Path(source).resolve().parent)
     except msgspec.ValidationError as error:

@@ -1,14 +1,14 @@
 """Alert rules, as monitors declare them and as the ``[rules.NAME]`` tables change them."""
 
 import math
-from typing import Annotated, Literal, TypeAlias
+from typing import Annotated, Literal
 
 import msgspec
 
 from foreshock.desk.section import Duration, Section
 
-Severity: TypeAlias = Literal["info", "warning", "critical"]
-Route: TypeAlias = Literal["risk", "data", "model"]
+type Severity = Literal["info", "warning", "critical"]
+type Route = Literal["risk", "data", "model"]
 
 
 class Runbook(Section, frozen=True):
@@ -66,7 +66,7 @@ class Rule(Section, frozen=True):
     def clear_level(self) -> float:
         return self.level if self.clear is None else self.clear
 
-    def changed_by(self, other: "Rule", fields: set[str]) -> "Rule":
+    def changed_by(self, other: Rule, fields: set[str]) -> Rule:
         """This rule with some fields of another. A moved level takes its clear level along.
 
         >>> Rule(above=0.5, clear=0.4).changed_by(Rule(above=0.25), {"above"}).clear

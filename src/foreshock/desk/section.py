@@ -1,13 +1,11 @@
 """What every table of a desk file shares: strict fields, durations and paths."""
 
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 
 from foreshock.times import parse_duration
-
-Shape = TypeVar("Shape")
 
 
 class Section(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
@@ -22,7 +20,7 @@ class DeskPath(str):
     """A file or folder. A relative path starts from the folder of the desk file."""
 
 
-def convert(table: object, shape: type[Shape], folder: Path) -> Shape:
+def convert[Shape](table: object, shape: type[Shape], folder: Path) -> Shape:
     """Check parsed TOML against a section's fields. Raises ``msgspec.ValidationError``."""
 
     def decode(wanted: type, found: Any) -> object:

@@ -6,6 +6,7 @@ from typing import Any
 
 from foreshock.archive import Tree
 from foreshock.desk import Desk
+from foreshock.diagnostics import Diagnostic
 from foreshock.engine.alerts import Alert
 from foreshock.engine.framing import conflate, step_end
 from foreshock.engine.lineup import Lineup
@@ -109,6 +110,10 @@ class Engine:
         if key not in seat.board.table.row_of or metric not in (None, *seat.board.metrics):
             raise KeyError(key)
         return seat.explain(self.view, key, metric or seat.board.metrics[0])
+
+    def diagnostics(self) -> list[Diagnostic]:
+        """What is being left out, assumed or not judged, each with its fix."""
+        return [found for one in self.monitors.values() for found in one.diagnose(self.view)]
 
     def _deadlines(self, until: int) -> list[int]:
         """The empty steps in which a feed turns stale or a hold is up.

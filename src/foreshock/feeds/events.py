@@ -6,7 +6,7 @@ as records. Adding a record type to ``RECORD_TYPES`` gives it a topic, a schema 
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Annotated, Any, Self, TypeAlias
+from typing import Annotated, Any, Self
 
 import msgspec
 import numpy as np
@@ -18,9 +18,9 @@ MAX_ATTRIBUTES = 256
 MAX_MAGNITUDE = 1e100
 """Larger numbers are refused, so that squares and sums of accepted ones stay finite."""
 
-Key: TypeAlias = Annotated[str, msgspec.Meta(min_length=1, max_length=MAX_KEY_LENGTH)]
-Number: TypeAlias = Annotated[float, msgspec.Meta(ge=-MAX_MAGNITUDE, le=MAX_MAGNITUDE)]
-Attribute: TypeAlias = str | float | bool | None
+type Key = Annotated[str, msgspec.Meta(min_length=1, max_length=MAX_KEY_LENGTH)]
+type Number = Annotated[float, msgspec.Meta(ge=-MAX_MAGNITUDE, le=MAX_MAGNITUDE)]
+type Attribute = str | float | bool | None
 
 
 class Claim(msgspec.Struct, frozen=True):
@@ -63,7 +63,7 @@ class Command(msgspec.Struct, frozen=True):
     arguments: dict[str, Any] = {}
 
 
-Record: TypeAlias = Claim | Indicator | Position | Command
+type Record = Claim | Indicator | Position | Command
 
 RECORD_TYPES: Mapping[str, type[Record]] = {
     "claims": Claim,

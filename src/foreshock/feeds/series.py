@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from foreshock.archive import Tree
 from foreshock.arrays import Codes, Floats, Ints, Names
 from foreshock.desk.series import SeriesSettings, settings_for
-from foreshock.feeds import bars, freshness
+from foreshock.feeds import bars, cadence, freshness
 from foreshock.feeds.calendars import Calendar, load_calendar
 from foreshock.feeds.events import Ticks
 from foreshock.feeds.status import LIVE
@@ -111,6 +111,10 @@ class Series:
     def times(self, rows: Ints | int | slice = slice(None)) -> Ints:
         """When each latest believed value was struck."""
         return self.days[rows, -1].astype(np.int64) * DAY + self._table["clocks"][rows, -1]
+
+    def bars_per_year(self, rows: Ints) -> Floats:
+        """252 for weekdays, 365 for every day, 52 for weekly rows, and so on."""
+        return cadence.bars_per_year_of(self.days, rows)
 
     def settings_of(self, key: str) -> SeriesSettings:
         return settings_for(key, self._settings)

@@ -9,7 +9,7 @@ from functools import partial
 from itertools import chain, islice, zip_longest
 from os import PathLike
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import msgspec
 import pandas as pd
@@ -27,7 +27,7 @@ from foreshock.files.options import (
 )
 from foreshock.files.sheet import CHUNK_CELLS, Cells, Chunk, Sheet
 
-Source: TypeAlias = "str | PathLike[str] | pd.DataFrame | pd.Series"
+type Source = str | PathLike[str] | pd.DataFrame | pd.Series
 
 _LEAST_ROWS = 64
 _BYTES_TO_A_CELL = 8
@@ -109,7 +109,7 @@ def _cells(values: Any) -> Cells:
         # Arrow would give every mapping the fields of all, and one type to a field.
         if not isinstance(sample, dict | list):
             return _plain(pa.array(values, from_pandas=True))
-    except (pa.ArrowException, OverflowError):
+    except pa.ArrowException, OverflowError:
         pass
     return pa.array(map(_text, values), pa.string())
 
@@ -133,7 +133,7 @@ def _blaming(path: Path, form: str) -> Iterator[None]:
     """The libraries that open binary formats raise errors of every type on a damaged file."""
     try:
         yield
-    except (InputError, MemoryError):
+    except InputError, MemoryError:
         raise
     except Exception as error:
         raise InputError(f"{path}: not {form} that can be read: {error}") from error

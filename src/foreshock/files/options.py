@@ -51,7 +51,7 @@ class ReadOptions:
             raise InputError(f"the decimal mark is point or comma, not {self.decimal!r}")
         try:
             ZoneInfo(self.timezone)
-        except (ZoneInfoNotFoundError, ValueError, OSError):
+        except ZoneInfoNotFoundError, ValueError, OSError:
             raise InputError(f"{self.timezone!r} is not a time zone like Europe/London") from None
 
 

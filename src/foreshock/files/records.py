@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import repeat
-from typing import Any, TypeAlias
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -21,7 +21,7 @@ from foreshock.files.positions import Statement, take_portfolio
 from foreshock.files.sheet import Chunk, as_text, quoted
 from foreshock.times import DAY, format_day
 
-_Reader: TypeAlias = Callable[[Chunk], Sequence[Any]]
+type _Reader = Callable[[Chunk], Sequence[Any]]
 
 _OTHER_NAMES = {
     "id": ("claimid", "claimnumber", "lossid"),

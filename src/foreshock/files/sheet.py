@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Self, TypeAlias, TypeVar
+from typing import Self
 
 import numpy as np
 import pyarrow as pa
@@ -13,10 +13,9 @@ from foreshock.arrays import Flags, Ints
 from foreshock.errors import InputError
 from foreshock.files.options import MAX_KEYS
 
-Cells: TypeAlias = pa.Array
+type Cells = pa.Array
 """Text as it was written, or numbers and times where the format has them."""
 
-Item = TypeVar("Item")
 
 CHUNK_CELLS = 2**19
 
@@ -78,7 +77,7 @@ class Sheet:
         return InputError(f"{chunk.place(row)}, column {label}: {cause}")
 
 
-def one_ahead(items: Iterator[Item]) -> Iterator[Item]:
+def one_ahead[Item](items: Iterator[Item]) -> Iterator[Item]:
     """The items, each made on another thread while the one before is in use."""
     with ThreadPoolExecutor(1) as pool:
         coming = pool.submit(next, items, None)

@@ -71,7 +71,7 @@ def _typed(
 
 
 def _datetimes(reader: TimeReader, chunk: Chunk, column: int) -> np.ndarray:
-    stamps = np.full(len(chunk), np.datetime64("NaT"), "datetime64[ms]")
+    stamps = np.full(len(chunk), np.datetime64("NaT", "ms"))
     filled = np.flatnonzero(~is_blank(chunk.columns[column]))
     times, dated = reader.read(chunk.take(filled))
     stamps[filled] = np.where(dated, times // DAY * DAY, times)

@@ -17,6 +17,7 @@ import msgspec
 import numpy as np
 
 from foreshock.arrays import Ints
+from foreshock.diagnostics import Diagnostic
 from foreshock.errors import InputError
 from foreshock.feeds.events import KINDS, RECORD_TYPES, TICK_FIELDS, Events, Record, Ticks
 from foreshock.files.columns import Columns
@@ -76,6 +77,8 @@ class Timeline:
         self, sources: Iterable[tuple[str, Source]], options: ReadOptions | None = None
     ) -> None:
         self.inputs: list[Input] = []
+        self.diagnostics: list[Diagnostic] = []
+        """Rows and columns that were left out, and whatever was assumed."""
         self._blocks: list[_Block] = []
         self._spool = tempfile.SpooledTemporaryFile(_SPOOL_MEMORY_BYTES)  # noqa: SIM115
         self._options = options or ReadOptions()

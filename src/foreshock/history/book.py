@@ -144,7 +144,7 @@ class ScoreBook:
         return order[np.diff(group[order], append=-1) != 0]
 
     def _page(self, account: Account, parts: Sequence[NDArray[Any]]) -> Page:
-        rows = np.frombuffer(b"".join(parts), account.row_type)  # type: ignore[arg-type]
+        rows = np.frombuffer(b"".join(parts), account.row_type)
         rank = np.argsort(np.argsort(account.names.keys))
         rows = rows.take(self._last(rows["period"], rank[rows["key"]], rows["status"]))
         times = (

@@ -6,7 +6,7 @@ from contextlib import closing
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import msgspec
 import pandas as pd
@@ -23,7 +23,7 @@ from foreshock.history.recorder import Recorder
 from foreshock.monitors import Notice
 from foreshock.progress import progress
 
-Sources: TypeAlias = "Source | Sequence[Source] | None"
+type Sources = Source | Sequence[Source] | None
 
 _NOTES_OF_A_KIND = 5
 
@@ -113,6 +113,7 @@ def replay_to_folder(
             recorder.record(outcome)
             also(outcome)
         recorder.notes += _look_alikes(engine, timeline)
+        recorder.notes += map(str, [*timeline.diagnostics, *engine.diagnostics()])
         report = recorder.finish(_described(timeline))
         return Summary(len(timeline), recorder.incidents.all, recorder.notes, report)
 

@@ -6,7 +6,7 @@ key; training slides one along a history.
 
 import math
 from collections.abc import Callable, Mapping
-from typing import Annotated, Literal, TypeAlias, get_args
+from typing import Annotated, Literal, get_args
 
 import msgspec
 import numpy as np
@@ -18,17 +18,17 @@ from foreshock.models.rolling import TRADING_DAYS
 
 MAX_BARS = 2600
 
-Measure: TypeAlias = Literal[
+type Measure = Literal[
     "level", "change", "return", "trend", "drawdown", "weekly_move", "typical_move", "volatility"
 ]
-_MEASURES = get_args(Measure)
+_MEASURES = get_args(Measure.__value__)
 _LEVEL, _CHANGE, _RETURN, _TREND, _DRAWDOWN, _WEEKLY_MOVE, _TYPICAL_MOVE, _VOLATILITY = range(8)
 _WEEK = 5
 DIGEST = 3
 _NO_DIGESTS = np.empty((0, DIGEST))
-_Bars: TypeAlias = Annotated[int, msgspec.Meta(ge=1, le=MAX_BARS)]
+type _Bars = Annotated[int, msgspec.Meta(ge=1, le=MAX_BARS)]
 
-Windows: TypeAlias = tuple[Floats, Floats, Ints]
+type Windows = tuple[Floats, Floats, Ints]
 """Closes and returns, each (windows, bars), and the rows of them that are wanted."""
 
 

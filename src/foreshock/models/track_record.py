@@ -46,7 +46,7 @@ class Tally:
             return *[math.nan] * 5, 0.0
         brier, rate = sum(squares) / count, sum(events) / count
         reference = base_rate**2 + rate * (1 - 2 * base_rate) if base_rate else math.nan
-        gap = sum(map(abs, map(operator.sub, forecasts, events))) / count
+        gap = sum(map(abs, map(operator.sub, forecasts, events, strict=True))) / count
         return brier, 1 - brier / reference, gap, sum(forecasts) / count, rate, count
 
     def calibration(self) -> list[tuple[int, float, float]]:

@@ -8,6 +8,7 @@ from importlib.metadata import entry_points
 
 from foreshock.desk.rules import Rule, Runbook
 from foreshock.desk.section import Duration, Section
+from foreshock.diagnostics import Diagnostic
 from foreshock.feeds.status import CLOSED, LIVE, STALE, WARMING
 from foreshock.monitors.base import (
     Driver,
@@ -29,6 +30,7 @@ __all__ = [
     "STALE",
     "WARMING",
     "Column",
+    "Diagnostic",
     "Driver",
     "Duration",
     "Explanation",

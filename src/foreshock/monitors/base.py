@@ -1,8 +1,8 @@
 """What a monitor declares, and the one method that it must write."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Literal, Self, TypeAlias
+from typing import Any, ClassVar, Literal, Self
 
 import msgspec
 
@@ -10,15 +10,16 @@ from foreshock.archive import Tree
 from foreshock.arrays import Codes, Floats, Ints, Names
 from foreshock.desk.rules import Rule
 from foreshock.desk.section import Section
+from foreshock.diagnostics import Diagnostic
 from foreshock.feeds.series import Series
 from foreshock.monitors.forecasts import Forecast
 from foreshock.monitors.view import View
 from foreshock.table import Table
 
-Scope: TypeAlias = Literal[
+type Scope = Literal[
     "instrument", "market", "rate", "country", "book", "portfolio", "feed", "model"
 ]
-Unit: TypeAlias = Literal["probability", "fraction", "money", "count", "flag", "number"]
+type Unit = Literal["probability", "fraction", "money", "count", "flag", "number"]
 
 
 @dataclass(frozen=True)
@@ -153,6 +154,13 @@ class Monitor:
     def explain(self, view: View, key: str, metric: str) -> Explanation:
         """Why a score is what it is. Called for alerts and pages, so it must change no state."""
         return Explanation()
+
+    def diagnose(self, view: View) -> Iterable[Diagnostic]:
+        """What it is leaving out, assuming or lacking at present. It must change no state.
+
+        The engine itself names declared inputs that have not come, and rules that match no key.
+        """
+        return ()
 
     def exceedance(self, view: View, keys: Names, metric: str, level: float) -> Floats:
         """The chance that the metric is above a level, for rules that ask for confidence."""

@@ -24,7 +24,7 @@ class View:
     indicators: Indicators
     scores: Mapping[str, Scoreboard]
     """The latest scores of each running monitor, by its name in the desk file."""
-    monitors: Mapping[str, "Monitor"]
+    monitors: Mapping[str, Monitor]
     time: int = NEVER
     afresh: bool = False
     """Whether the desk file or a model has just changed, so that every key is due a score."""
@@ -43,13 +43,13 @@ class View:
     def series(self, kind: str) -> Series:
         return self.prices if kind == "prices" else self.rates
 
-    def row(self, source: "Input") -> int | None:
+    def row(self, source: Input) -> int | None:
         """The row of one price or rate, once it has a bar."""
         series = self.series(source.kind)
         row = series.row_of.get(source.key or "")
         return None if row is None or series.days[row, -1] == NO_BAR else row
 
-    def status(self, source: "Input") -> int:
+    def status(self, source: Input) -> int:
         """The status of one price or rate: warming until it is first heard from."""
         series, row = self.series(source.kind), self.row(source)
         if row is None:

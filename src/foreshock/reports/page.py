@@ -63,7 +63,10 @@ class Report:
             caption=caption,
             columns=[str(name) for name in table.columns],
             numeric=[dtype.kind in "iuf" for dtype in table.dtypes],
-            rows=[list(map(format_value, row, specs)) for row in table.itertuples(index=False)],
+            rows=[
+                list(map(format_value, row, specs, strict=False))
+                for row in table.itertuples(index=False)
+            ],
         )
 
     @contextmanager
@@ -84,7 +87,7 @@ class Report:
             yield figure.subplots(rows, columns, **subplots)
         self.figure(figure, caption)
 
-    def figure(self, figure: "Figure", caption: str = "") -> None:
+    def figure(self, figure: Figure, caption: str = "") -> None:
         self._add("figure", address=image_address(figure), caption=caption)
 
     @contextmanager

@@ -61,7 +61,7 @@ def house_style() -> Iterator[None]:
         yield
 
 
-def image_address(figure: "Figure") -> str:
+def image_address(figure: Figure) -> str:
     """The figure as the ``data:`` address of an SVG image."""
     from matplotlib.text import Text
     from matplotlib.ticker import LogFormatter, LogFormatterSciNotation

@@ -3,11 +3,9 @@
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Coroutine
-from typing import Any, TypeVar
+from typing import Any
 
 import faust
-
-Result = TypeVar("Result")
 
 # Each buffered item is a whole fetch of up to a megabyte.
 _BUFFERED_FETCHES = 8
@@ -75,7 +73,7 @@ class Agents(faust.App):
         if not self._failure.done():
             self._failure.set_result(error)
 
-    async def supervise(self, work: Awaitable[Result]) -> Result:
+    async def supervise[Result](self, work: Awaitable[Result]) -> Result:
         """Wait for ``work``, or raise the app's error as soon as it has one."""
         task: asyncio.Future[Any] = asyncio.ensure_future(work)
         try:

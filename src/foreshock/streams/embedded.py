@@ -5,7 +5,6 @@ import math
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager
 from pathlib import Path
-from typing import TypeAlias
 
 import numpy as np
 from faust.app import BootStrategy
@@ -30,7 +29,7 @@ _TOPIC = "embedded"
 _SOURCE = (_TOPIC, 0)
 _FINISH = "finish"
 
-_Batch: TypeAlias = tuple[int, Mapping[str, Ticks | Sequence[Record]]]
+type _Batch = tuple[int, Mapping[str, Ticks | Sequence[Record]]]
 
 
 class _NoKafka(BootStrategy):

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
 import msgspec
 import numpy as np
@@ -14,7 +14,7 @@ from foreshock.feeds.events import RECORD_TYPES, Record, Ticks
 
 FORMAT_VERSION = 1
 
-Source: TypeAlias = tuple[str, int]
+type Source = tuple[str, int]
 """An input topic's identity and one of its partitions."""
 
 
@@ -58,7 +58,7 @@ class Heartbeat(msgspec.Struct, frozen=True, tag="heartbeat"):
     ends: dict[str, list[int]]
 
 
-Entry: TypeAlias = Update | Heartbeat
+type Entry = Update | Heartbeat
 
 
 def wall_clock() -> int:
@@ -115,7 +115,9 @@ def _store(arrivals: Arrivals) -> _StoredArrivals:
     if not isinstance(events, Ticks):
         return _StoredArrivals(offsets, known, records=msgspec.json.encode(events))
     used, codes = np.unique(events.codes, return_inverse=True)
-    columns = map(_raw, (codes, events.times, events.values, events.dated), _TICK_COLUMNS)
+    columns = map(
+        _raw, (codes, events.times, events.values, events.dated), _TICK_COLUMNS, strict=True
+    )
     keys = list(map(events.keys.__getitem__, used.tolist()))
     return _StoredArrivals(offsets, known, keys=keys, columns=list(columns))
 

@@ -93,7 +93,13 @@ def _on_wire(shape: Any, events: Ticks | Sequence[Record]) -> list[tuple[str, ms
     stamps = np.datetime_as_string(moments, timezone="UTC")
     stamps[events.dated] = np.datetime_as_string(moments[events.dated], unit="D")
     keys = list(map(events.keys.__getitem__, events.codes.tolist()))
-    return list(zip(keys, map(shape, keys, stamps.tolist(), events.values.tolist()), strict=True))
+    return list(
+        zip(
+            keys,
+            map(shape, keys, stamps.tolist(), events.values.tolist(), strict=True),
+            strict=True,
+        )
+    )
 
 
 def _messages(

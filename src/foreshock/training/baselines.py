@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Callable
 from functools import partial
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -20,9 +20,9 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from foreshock.arrays import Floats
 from foreshock.training.rows import Rows
 
-Forecaster: TypeAlias = Callable[[Rows], Floats]
-Learner: TypeAlias = Callable[[Rows], Forecaster]
-Baseline: TypeAlias = Literal["linear", "tree", "forest", "svm", "neural_network"]
+type Forecaster = Callable[[Rows], Floats]
+type Learner = Callable[[Rows], Forecaster]
+type Baseline = Literal["linear", "tree", "forest", "svm", "neural_network"]
 
 MOST_ROWS: dict[Baseline, int] = {
     "linear": 200_000,

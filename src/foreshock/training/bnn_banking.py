@@ -121,7 +121,7 @@ def _crisis_groups(rows: Rows) -> Ints:
 
 
 def _can_teach(rows: Rows) -> bool:
-    return len(rows) >= judging.MIN_ROWS and 0 < rows.outcomes.mean() < 1
+    return len(rows) >= judging.MIN_ROWS and 0 < float(rows.outcomes.mean()) < 1
 
 
 def _only(rows: Rows, features: list[str]) -> Rows:

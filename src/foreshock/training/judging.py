@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import date
-from typing import Annotated, Literal, TypeAlias, get_args
+from typing import Annotated, Literal, get_args
 
 import msgspec
 import numpy as np
@@ -17,7 +17,7 @@ from foreshock.training import scoring, splits
 from foreshock.training.baselines import Baseline, Learner
 from foreshock.training.rows import Rows
 
-Protocol: TypeAlias = Literal["walk_forward", "chronological", "purged_k_fold", "k_fold", "trained"]
+type Protocol = Literal["walk_forward", "chronological", "purged_k_fold", "k_fold", "trained"]
 MIN_ROWS = 30
 _YEAR = 365
 _BLOCKS = 10
@@ -33,7 +33,9 @@ class Judging(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     embargo_days: Annotated[int, msgspec.Meta(ge=0, le=36500)] = 7
     flag_at: Annotated[float, msgspec.Meta(gt=0)] = 1.5
     """The multiple of the base rate's odds that flags a row, for precision and the like."""
-    baselines: list[Baseline] = msgspec.field(default_factory=lambda: [*get_args(Baseline)])
+    baselines: list[Baseline] = msgspec.field(
+        default_factory=lambda: [*get_args(Baseline.__value__)]
+    )
     model: str | None = None
     """For the ``trained`` protocol: the model to judge, by default the recipe's shipped one."""
 

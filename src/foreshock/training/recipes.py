@@ -6,7 +6,7 @@ import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 import msgspec
 
@@ -15,8 +15,6 @@ from foreshock.files import ReadOptions
 from foreshock.models import SHIPPED
 
 _EXTRAS = {"torch": "train", "sklearn": "train", "arch": "demo", "skfolio": "demo"}
-
-Recipe = TypeVar("Recipe")
 
 
 @dataclass(frozen=True)
@@ -36,7 +34,7 @@ class Job:
     """What the data files cannot say about themselves."""
     written: list[Path] = field(default_factory=list)
 
-    def recipe(self, kind: type[Recipe]) -> Recipe:
+    def recipe[Recipe](self, kind: type[Recipe]) -> Recipe:
         """The settings as the method's own struct; a mistake is reported with its field."""
         try:
             return msgspec.convert(self.settings, kind)
@@ -125,7 +123,7 @@ def parse_change(text: str) -> tuple[str, Any]:
         raise InputError(f"--set {text} is not of the form KEY=VALUE")
     try:
         return key.strip(), tomllib.loads(f"value = {value}")["value"]
-    except (tomllib.TOMLDecodeError, RecursionError):
+    except tomllib.TOMLDecodeError, RecursionError:
         return key.strip(), value
 
 

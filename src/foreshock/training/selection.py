@@ -1,6 +1,6 @@
 """Ranking features by what they say about the outcome."""
 
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,7 @@ from sklearn.metrics import mutual_info_score
 from foreshock.arrays import Floats, Ints
 from foreshock.training.rows import Rows
 
-Ranking: TypeAlias = Literal[
+type Ranking = Literal[
     "mutual_information", "correlation", "recursive_elimination", "tree_importance"
 ]
 _BINS = 8

@@ -7,15 +7,13 @@ that has gone, which is how a wall stays green over a dead feed.
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from string import ascii_uppercase
-from typing import TypeAlias, TypeVar
 
 from grafana_foundation_sdk.builders import bargauge, common, prometheus, stat, timeseries
 from grafana_foundation_sdk.builders import dashboard as build
 from grafana_foundation_sdk.models import common as options
 from grafana_foundation_sdk.models import dashboard as model
 
-Panel: TypeAlias = stat.Panel | bargauge.Panel | timeseries.Panel
-_Kind = TypeVar("_Kind", stat.Panel, bargauge.Panel, timeseries.Panel)
+type Panel = stat.Panel | bargauge.Panel | timeseries.Panel
 
 SOURCE = options.DataSourceRef(type_val="prometheus", uid="${datasource}")
 ALARM, CAUTION, QUIET, UNKNOWN = "dark-red", "dark-orange", "dark-blue", "purple"
@@ -105,9 +103,9 @@ def course(
     return panel.no_value("Nothing known").line_width(2).span_nulls(False).legend(legend)
 
 
-def _panel(
-    panel: _Kind, title: str, queries: Sequence[Query], unit: str, about: str, instant: bool
-) -> _Kind:
+def _panel[Kind: (stat.Panel, bargauge.Panel, timeseries.Panel)](
+    panel: Kind, title: str, queries: Sequence[Query], unit: str, about: str, instant: bool
+) -> Kind:
     panel.title(title).description(about).datasource(SOURCE)
     panel.unit(_UNITS.get(unit, "none" if unit in ("count", "flag", "number") else unit))
     for letter, query in zip(ascii_uppercase, queries, strict=False):

@@ -2,7 +2,7 @@
 
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Annotated, Any, Generic, Self, TypeVar
+from typing import Annotated, Any, Self
 
 import msgspec
 import numpy as np
@@ -49,11 +49,8 @@ class Fitting(msgspec.Struct, frozen=True):
     """The day of the last training row. Outcomes up to it are already in the posterior."""
 
 
-Subject = TypeVar("Subject", Market, Banking)
-
-
 @dataclass(frozen=True)
-class Model(Generic[Subject]):
+class Model[Subject: (Market, Banking)]:
     subject: Subject
     fitting: Fitting
     posterior: Posterior

@@ -8,7 +8,7 @@ A row's result does not depend on the rows beside it, down to the last bit.
 """
 
 from dataclasses import dataclass, replace
-from typing import Self, TypeAlias
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +17,7 @@ from foreshock.arrays import Floats, Ints
 from foreshock.kernels import kernel
 from foreshock.models.bnn.scale import Scale, normal_scores
 
-Singles: TypeAlias = NDArray[np.float32]
+type Singles = NDArray[np.float32]
 
 SUMMARY = ("mean", "deviation", "lower", "upper")
 """The columns that `summarise` gives. The last two bound the central 95% of the draws."""

@@ -59,7 +59,7 @@ class Encoder:
         try:
             # Texts seen before become their codes and numbers pass through, all without a loop
             # in Python. A new text passes through too, and the packer refuses it.
-            return self._pack(*map(self._codes.get, values, values))
+            return self._pack(*map(self._codes.get, values, values, strict=True))
         except struct.error:
             return self._pack(*map(self._code, values))
 

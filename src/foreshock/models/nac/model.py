@@ -45,7 +45,7 @@ def unpack_model(stored: bytes, source: str) -> tuple[Model, list[str]]:
         features, profile = tree.pop("features"), Profile(**tree.pop("profile"))
         model = Model(profile, **tree)
         sound = profile.is_sound() and len(profile.levels) == len(features) == len(model.weights)
-    except (KeyError, TypeError, ValueError, AttributeError):
+    except KeyError, TypeError, ValueError, AttributeError:
         sound = False
     if not sound:
         raise StoredDataError(f"{source} is damaged: its parts do not fit together")

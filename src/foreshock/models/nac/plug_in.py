@@ -29,7 +29,7 @@ def find_classifier(name: str, parameters: Mapping[str, Any]) -> Any:
     module, _, member = name.partition(".")
     try:
         kind = getattr(importlib.import_module(f"river.{module}"), member)
-    except (ImportError, AttributeError):
+    except ImportError, AttributeError:
         kind = None
     if not (isinstance(kind, type) and issubclass(kind, Classifier)):
         raise InputError(

@@ -27,7 +27,7 @@ class Profile(NamedTuple):
     members: Ints
 
     @classmethod
-    def of(cls, rows: Floats, labels: Ints, classes: int, categorical: Flags) -> "Profile":
+    def of(cls, rows: Floats, labels: Ints, classes: int, categorical: Flags) -> Profile:
         """``categorical`` marks features whose numbers are mere names."""
         found = [np.unique(column[np.isfinite(column)]) for column in rows.T]
         room = max(map(len, found), default=0)
@@ -71,7 +71,7 @@ class Profile(NamedTuple):
         _match_rows(*self, np.ascontiguousarray(rows), fractions)
         return fractions
 
-    def resized(self, room: int, new_categorical: Flags) -> "Profile":
+    def resized(self, room: int, new_categorical: Flags) -> Profile:
         """With room for this many levels, and further features that no member has yet."""
         kept, more = min(room, self.levels.shape[1]), (0, len(new_categorical))
         summary = np.pad(self.summary, (more, (0, 0)))

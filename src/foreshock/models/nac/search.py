@@ -4,16 +4,15 @@ Each judges a whole population in one call of ``fitness``, and returns the best 
 """
 
 from collections.abc import Callable, Mapping
-from typing import TypeAlias
 
 import numpy as np
 from numpy.random import Generator
 
 from foreshock.arrays import Floats
 
-Fitness: TypeAlias = Callable[[Floats], Floats]
+type Fitness = Callable[[Floats], Floats]
 """From ``[candidate, feature]`` weights to each candidate's merit; higher is better."""
-Search: TypeAlias = Callable[[Fitness, Floats, int, Generator], Floats]
+type Search = Callable[[Fitness, Floats, int, Generator], Floats]
 """Takes the fitness, the first population and the number of further generations."""
 
 

@@ -1,7 +1,7 @@
 """Evidence as callers write it, and as a plan takes it: one array of (rows, states) a node."""
 
 from collections.abc import Mapping
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 import numpy as np
 
@@ -9,11 +9,11 @@ from foreshock.arrays import Floats
 from foreshock.errors import InputError
 from foreshock.models.network.nodes import Node, unknown
 
-Evidence: TypeAlias = Mapping[str, Any]
+type Evidence = Mapping[str, Any]
 """By node: weights of shape (rows, states), where a row of NaN is no evidence; one list of weights,
 a dict of them by state, or a state's name, for every row; or a name or ``None`` for each row."""
 
-Meaning: TypeAlias = Literal["likelihood", "distribution"]
+type Meaning = Literal["likelihood", "distribution"]
 """How weights such as (low 0.3, high 0.7) are read.
 
 ``likelihood``: what was seen is 7/3 times as likely if the node is high; its prior still counts.

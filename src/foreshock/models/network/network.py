@@ -173,7 +173,7 @@ class Network:
         elif meaning == "distribution":
             plan = self._mixture(targets, observed)
         else:
-            raise unknown("meaning", meaning, get_args(Meaning))
+            raise unknown("meaning", meaning, get_args(Meaning.__value__))
         if len(self._plans) >= _PLANS_KEPT:
             del self._plans[next(iter(self._plans))]
         self._plans[targets, observed, meaning] = plan

@@ -56,10 +56,10 @@ class Product:
 
     scope: int
     varies: bool
-    parts: tuple["Product", ...] = ()
+    parts: tuple[Product, ...] = ()
     leaf: int = -1
 
-    def bottom_up(self) -> list["Product"]:
+    def bottom_up(self) -> list[Product]:
         order, waiting = [], [self]
         while waiting:
             order.append(waiting.pop())

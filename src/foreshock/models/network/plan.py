@@ -4,7 +4,7 @@ import bisect
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from foreshock.errors import InputError
 from foreshock.models.network import sums
 from foreshock.models.network.ordering import MAX_CELLS, Product, members, order_products
 
-Axes: TypeAlias = Sequence[str] | Sequence[int]
+type Axes = Sequence[str] | Sequence[int]
 
 _FLOAT = np.dtype(np.float64)
 _LANES = (64, 32, 16, 8, 4)

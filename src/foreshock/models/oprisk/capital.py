@@ -1,7 +1,7 @@
 """Capital-at-Risk: a quantile of a cost that takes a few known values."""
 
 from collections.abc import Sequence
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,7 +12,7 @@ from foreshock.errors import InputError
 FRAUD, COST = "fraudulent_claim", "cost_of_fraud"
 """The two nodes that every version of the fraud network has."""
 
-Convention: TypeAlias = Literal["step", "interpolated"]
+type Convention = Literal["step", "interpolated"]
 
 # 0.7 + 0.2 falls a hair short of 0.9, which must not cost a whole step of capital.
 _ROUNDING = 1e-12

@@ -39,7 +39,7 @@ class LossHistory:
     """When the history starts, and the time to which its weights refer."""
 
     @classmethod
-    def starting(cls, time: int, half_life: int) -> "LossHistory":
+    def starting(cls, time: int, half_life: int) -> LossHistory:
         history = cls(half_life, **{name: column.blank(1)[0] for name, column in HISTORY.items()})
         history.clock[:] = time
         return history

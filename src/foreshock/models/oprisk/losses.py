@@ -125,7 +125,7 @@ def _body(history: LossHistory, end: int) -> tuple[Floats, Floats, float]:
     counts = history.counts[used]
     sizes, chances = history.sums[used] / counts, counts / counts.sum()
     error = np.sqrt(chances @ (sizes / (chances @ sizes) - 1) ** 2 / (counts.sum() + 1))
-    return sizes, chances, error
+    return sizes, chances, float(error)
 
 
 def _tail_posterior(counts: Floats, edges: Floats, draws: Floats) -> tuple[Floats, Floats]:

@@ -38,7 +38,7 @@ class Model(NamedTuple):
     asymmetry: float = _ASYMMETRY
 
     @classmethod
-    def at(cls, var_confidence: float, shortfall_confidence: float) -> "Model":
+    def at(cls, var_confidence: float, shortfall_confidence: float) -> Model:
         normal = NormalDist()
         var_tail, tail = round(1 - var_confidence, 12), round(1 - shortfall_confidence, 12)
         shortfall = normal.pdf(normal.inv_cdf(tail)) / tail

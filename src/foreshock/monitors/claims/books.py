@@ -19,7 +19,7 @@ class Postings(NamedTuple):
     signs: Ints
 
     @classmethod
-    def of(cls, view: View) -> "Postings":
+    def of(cls, view: View) -> Postings:
         entries = []
         for change in view.claims:
             new, old, time = change.claim, change.previous, min(change.first_time, view.time)

@@ -113,7 +113,7 @@ class ClaimFraud(Monitor):
             _ = self._triage  # A mistake in either must stop start-up, not the first claim.
 
     @cached_property
-    def _triage(self) -> "Triage":
+    def _triage(self) -> Triage:
         """Made on first use, so that a desk without claims imports neither river nor scipy."""
         from foreshock.models.nac.model import unpack_model
         from foreshock.models.nac.online import OnlineNAC
@@ -138,7 +138,7 @@ class ClaimFraud(Monitor):
         triage = self._triage
         books, entries, notices, settled = [], [], [], []
 
-        def count(book: str, day: int, case: "Case | None", sign: int) -> None:
+        def count(book: str, day: int, case: Case | None, sign: int) -> None:
             books.append(book)
             if case is None or not case.counted:
                 entries.append((day, 0.0, 0.0, 0.0))
@@ -217,7 +217,7 @@ class ClaimFraud(Monitor):
             (self.model_version, settings.parameters, settings.categorical, settings.ignore)
         )
 
-    def _notice(self, claim: Claim, case: "Case", attributes: Attributes) -> Notice:
+    def _notice(self, claim: Claim, case: Case, attributes: Attributes) -> Notice:
         usual, shares = self._triage.usual, self._triage.reasons(attributes)
         as_sent = {name.lower(): name for name in claim.attributes}
         body = {

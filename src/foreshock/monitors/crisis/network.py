@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, Any, Generic
+from typing import Annotated, Any
 
 import msgspec
 import numpy as np
@@ -14,7 +14,7 @@ from foreshock.arrays import Floats, Ints, Names
 from foreshock.desk.section import DeskPath
 from foreshock.kernels import kernel
 from foreshock.models import SHIPPED
-from foreshock.models.bnn.model import SUFFIX, Model, Subject
+from foreshock.models.bnn.model import SUFFIX, Banking, Market, Model
 from foreshock.models.bnn.posterior import Singles, exceedance, summarise_sorted
 from foreshock.models.bnn.updating import Reweighted
 from foreshock.monitors import Column, Driver, Explanation, Monitor, Output, Section, Table, View
@@ -34,7 +34,9 @@ class NetworkSettings(Section, frozen=True, kw_only=True):
     """Whether matured outcomes reweight the posterior draws."""
 
 
-def load_model(model: DeskPath | None, default: str, kind: type[Subject]) -> Model[Subject]:
+def load_model[Subject: (Market, Banking)](
+    model: DeskPath | None, default: str, kind: type[Subject]
+) -> Model[Subject]:
     path = Path(model or default)
     shipped = SHIPPED / f"{path.name.replace('-', '_')}{SUFFIX}"
     return Model.load(shipped if shipped.is_file() else path, kind)
@@ -45,7 +47,7 @@ def headline(event: str, horizon: str, horizon_days: int) -> Output:
     return Output("probability", f"Chance of {event}", "probability", horizon, horizon_days, bounds)
 
 
-class NetworkMonitor(Monitor, Generic[Subject]):
+class NetworkMonitor[Subject: (Market, Banking)](Monitor):
     """A subclass writes each key's ``values`` and ``trust`` into ``seen``, then calls `score`.
 
     Its outputs are a `headline`, then these, then its own.

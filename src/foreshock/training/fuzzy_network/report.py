@@ -36,7 +36,7 @@ def write_report(
     ]
     report.table(pd.DataFrame(nodes, columns=["Node", "States", "Parents"]))
     importance = _importance(model, rows.thinned(_ROWS_EXPLAINED))
-    rankings = {by.replace("_", " "): rank_features(rows, by) for by in get_args(Ranking)}
+    rankings = {by.replace("_", " "): rank_features(rows, by) for by in get_args(Ranking.__value__)}
     table = pd.DataFrame({"mean driver": importance} | rankings).rename_axis("feature")
     report.table(
         table.sort_values("mean driver", ascending=False),

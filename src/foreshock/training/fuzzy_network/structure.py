@@ -3,7 +3,7 @@
 import graphlib
 from collections.abc import Mapping, Sequence
 from itertools import combinations
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,7 @@ from foreshock.errors import InputError
 from foreshock.models.network.nodes import unknown
 from foreshock.training.fuzzy_network.recipe import Structure
 
-Arc: TypeAlias = tuple[str, str]
+type Arc = tuple[str, str]
 
 
 def check_arcs(settings: Structure, nodes: Sequence[str]) -> None:

@@ -95,7 +95,7 @@ def _closing_times(dates: pd.DatetimeIndex | pd.Series) -> list[int]:
 def _events(figures: pd.DataFrame) -> Events:
     fields = (figures[name].tolist() for name in ("entity", "series", "period"))
     times, values = _closing_times(figures["time"]), figures["value"].tolist()
-    records = list(map(Indicator, *fields, times, values))
+    records = list(map(Indicator, *fields, times, values, strict=True))
     prices = [(one.entity, one.time, one.value, True) for one in records if one.series == "price"]
     indicators = [one for one in records if one.series != "price"]
     return Events({"prices": Ticks.of(prices)}, {"indicators": indicators})
