@@ -90,6 +90,35 @@ def test_a_declared_split_is_no_fall():
     assert closes(run.at(DAYS[3], [("A", DAYS[0], 198)])) == [99, 100, 101]
 
 
+def test_a_dividend_is_no_fall_and_no_new_shares():
+    run = start(f"[prices.A]\ndividends = {{ {DAYS[1]} = 20 }}", PLAIN).feed(daily([100, 80, 84]))
+    assert run.values("rolling", "A", "return") == pytest.approx([None, 0, 0.05])
+    assert run.alerts == []
+    assert run.engine.view.prices.shares_now(0, 0) == 1
+    assert len(run.engine.view.prices.splitting) == 0
+
+
+@given(
+    st.permutations(range(8)),
+    st.dictionaries(st.integers(0, 9), st.floats(-1e-4, 3)),
+    st.sets(st.integers(0, 9), max_size=2),
+)
+def test_closes_are_the_publishers_adjusted_closes_in_any_order(order, dividends, splits):
+    shares = pd.Series([2.0 if day in splits else 1.0 for day in range(8)])
+    cash = pd.Series([dividends.get(day, 0.0) for day in range(8)])
+    quoted = pd.Series([400.0, 404, 398, 410, 420, 415, 401, 407]) / shares.cumprod()
+    factors = (1 - cash * shares / quoted.shift()) / shares
+    expected = quoted * factors[::-1].cumprod()[::-1].shift(-1, fill_value=1)
+    desk = "[prices.A]\ndividends = {{ {} }}\nsplits = {{ {} }}".format(
+        ", ".join(f"{DAYS[day]} = {paid}" for day, paid in dividends.items()),
+        ", ".join(f"{DAYS[day]} = 2" for day in splits),
+    )
+    run = start(desk, PLAIN)
+    for minute, day in enumerate(order):
+        run.at(1_800_000_000_000 + minute * 60_000, [("A", DAYS[day], quoted[day])])
+    assert closes(run) == pytest.approx(expected.tolist(), rel=1e-12)
+
+
 def test_negative_prices_are_legal_and_have_no_return_after_them():
     run = start(only=PLAIN).feed(daily([20, -10, 5]))
     assert closes(run) == [20, -10, 5]

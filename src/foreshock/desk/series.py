@@ -1,5 +1,6 @@
 """The ``[prices.KEY]`` and ``[rates.KEY]`` tables: how one series, or a family of them, trades."""
 
+import math
 from collections.abc import Mapping
 from datetime import date
 from fnmatch import fnmatchcase
@@ -21,6 +22,8 @@ class SeriesSettings(Section, frozen=True):
     """A larger move waits for a second tick: a fraction for prices, a difference for rates."""
     splits: dict[date, float] | None = None
     """New shares for each old one, by the first day that trades at the new price."""
+    dividends: dict[date, float] | None = None
+    """Cash for each share, by the first day that trades without it."""
 
     def __post_init__(self) -> None:
         if self.calendar is not None:
@@ -38,6 +41,8 @@ class SeriesSettings(Section, frozen=True):
             raise ValueError("max_jump must be above zero; inf turns the check off")
         if any(not 1e-6 <= ratio <= 1e6 for ratio in (self.splits or {}).values()):
             raise ValueError("splits give new shares for each old one: 2 for two-for-one")
+        if not all(map(math.isfinite, (self.dividends or {}).values())):
+            raise ValueError("dividends give the cash for each share, such as 0.25")
 
 
 def settings_for(key: str, tables: Mapping[str, SeriesSettings]) -> SeriesSettings:

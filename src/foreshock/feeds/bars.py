@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from foreshock.arrays import Codes, Flags, Floats, Ints
+from foreshock.feeds.adjustments import divisor, divisor_of_bar
 from foreshock.feeds.calendars import NO_SESSION
 from foreshock.feeds.freshness import hear, is_intraday
 from foreshock.feeds.screening import DAILY_JUMP, INTRADAY_JUMP, confirms, is_jump
@@ -51,7 +52,7 @@ def record(
     pulses: NDArray[Any],
     doubts: NDArray[Any],
     terms: NDArray[Any],
-    splits: Floats,
+    all_actions: Floats,
     marks: Codes,
     is_price: bool,
     step_start: int,
@@ -72,8 +73,7 @@ def record(
         if day == NO_SESSION:
             continue
         last_day: Any = np.int64(bar_days[-1])
-        # Values are compared in today's shares, whatever split lies between.
-        comparable = value * split_ratio(splits, row, last_day, day)
+        actions = all_actions[terms[row].first_action : terms[row].last_action]
         limit = terms[row].max_jump
         if is_price and not limit:
             intraday = not dated[tick] and (day == last_day or is_intraday(pulse))
@@ -81,7 +81,7 @@ def record(
 
         if day < last_day or (day == last_day and time < day * DAY + clocks[-1]):
             marks[row] |= _amend(
-                window, doubt, time, day, comparable, is_price, terms[row].max_jump
+                window, actions, doubt, time, day, value, is_price, terms[row].max_jump
             )
             continue
         if time == doubt.rejected_time and value == doubt.rejected_value:
@@ -89,8 +89,10 @@ def record(
         if day == last_day and time == day * DAY + clocks[-1] and value == closes[-1]:
             continue
 
+        # Values are compared in the last bar's terms, whatever split or dividend lies between.
+        comparable = value * divisor(actions, closes[-1], last_day, day)
         if doubt.held_time != NEVER and time >= doubt.held_time:
-            ratio = split_ratio(splits, row, last_day, doubt.held_day)
+            ratio = divisor(actions, closes[-1], last_day, doubt.held_day)
             if time > doubt.held_time:
                 if confirms(closes[-1], doubt.held_value * ratio, comparable, is_price, limit):
                     marks[row] |= _SEALED | _write(
@@ -114,7 +116,8 @@ def record(
                 doubt.held_time, doubt.held_day, doubt.held_value = time, day, value
                 marks[row] |= DOUBTED
         else:
-            marks[row] |= _write(window, time, day, value, split_ratio(splits, row, last_day, day))
+            ratio = divisor(actions, closes[-1], last_day, day)
+            marks[row] |= _write(window, time, day, value, ratio)
             if time >= step_start:
                 marks[row] |= _SEALED
 
@@ -137,32 +140,14 @@ def settle(marks: Codes, days: Days, statuses: Codes, new_statuses: Codes) -> In
 
 
 @in_place_kernel
-def split_ratio(splits: Floats, row: int, from_day: int, to_day: int) -> float:
-    """Shares on one day for each share on another. Splits are sorted (row, day, ratio) triples."""
-    ratio = 1.0
-    if from_day != to_day:
-        for split in range(np.searchsorted(splits[:, 0], row), len(splits)):
-            if splits[split, 0] != row:
-                break
-            if from_day < splits[split, 1] <= to_day:
-                ratio *= splits[split, 2]
-            elif to_day < splits[split, 1] <= from_day:
-                ratio /= splits[split, 2]
-    return ratio
-
-
-@in_place_kernel
-def _write(window: Window, time: int, day: int, value: float, split: float) -> int:
+def _write(window: Window, time: int, day: int, value: float, ratio: float) -> int:
     """Make this the latest value, in the open bar or in a new one."""
-    closes, _, days, _, peak = window
+    closes, _, days, _, _ = window
     last = len(closes) - 1
     if day == days[last]:
         _set(window, last, time, day, value)
         return CHANGED
-    if split != 1:
-        peak[0] /= split
-        for bar in range(len(closes)):
-            closes[bar] /= split
+    _restate(window, len(closes), ratio)
     _make_room(window, last)
     _set(window, last, time, day, value)
     return CHANGED | REWRITTEN
@@ -170,7 +155,14 @@ def _write(window: Window, time: int, day: int, value: float, split: float) -> i
 
 @in_place_kernel
 def _amend(
-    window: Window, doubt: Any, time: int, day: int, value: float, is_price: bool, limit: float
+    window: Window,
+    actions: Floats,
+    doubt: Any,
+    time: int,
+    day: int,
+    value: float,
+    is_price: bool,
+    limit: float,
 ) -> int:
     """Put a late tick or a correction where it belongs, unless the bars round it belie it."""
     closes, _, days, clocks, _ = window
@@ -179,9 +171,12 @@ def _amend(
         bar -= 1
     if bar < 0:
         return 0
+    quoted, after = value, min(bar + 1, len(closes) - 1)
+    ratio = divisor(actions, value, day, days[after]) * divisor_of_bar(actions, closes, days, after)
+    value /= ratio
     if days[bar] == day:
         closing_time = day * DAY + clocks[bar]
-        if time < closing_time or (time == closing_time and value == closes[bar]):
+        if time < closing_time or (time == closing_time and _is_same(value, closes[bar])):
             return 0
     limit = limit or (DAILY_JUMP if is_price else 0.0)
     neighbours = 0
@@ -189,13 +184,34 @@ def _amend(
         if days[near] != NO_BAR and not is_jump(closes, closes[near], value, is_price, limit):
             neighbours += 1
     if not neighbours:
-        doubt.rejected_time, doubt.rejected_value = time, value
+        doubt.rejected_time, doubt.rejected_value = time, quoted
         doubt.rejected_at = np.int64(days[-1]) * DAY + clocks[-1]
         return DOUBTED
+    before = bar - 1 if days[bar] == day else bar
+    if len(actions) and before >= 0 and days[before] != NO_BAR:
+        # A dividend is a share of the close before it, and this tick may now be that close.
+        was = divisor_of_bar(actions, closes, days, before)
+        now = divisor(actions, closes[before] * was, days[before], day) * ratio
+        _restate(window, before + 1, now / was)
     if days[bar] != day:
         _make_room(window, bar)
     _set(window, bar, time, day, value)
     return CHANGED | REWRITTEN
+
+
+@in_place_kernel
+def _is_same(value: float, close: float) -> bool:
+    """Allowing for the rounding of restated closes."""
+    return abs(value - close) <= 1e-12 * abs(close)
+
+
+@in_place_kernel
+def _restate(window: Window, bars: int, ratio: float) -> None:
+    closes, _, _, _, peak = window
+    if ratio != 1:
+        peak[0] /= ratio
+        for bar in range(bars):
+            closes[bar] /= ratio
 
 
 @in_place_kernel

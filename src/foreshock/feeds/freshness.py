@@ -43,8 +43,17 @@ PULSE = np.dtype(
     ]
 )
 SILENT = np.array((NEVER, NEVER, 0, 0, 0, 0.0, _FIRST_BAR_GAP, 0, ALL_DAY, NEVER), PULSE)
-TERMS = np.dtype([("max_age", "i8"), ("max_jump", "f8"), ("first", "i8"), ("last", "i8")])
-"""A key's settings, zero where unset, and its calendar's rows in the joined timetables."""
+TERMS = np.dtype(
+    [
+        ("max_age", "i8"),
+        ("max_jump", "f8"),
+        ("first", "i8"),  # its calendar's rows in the joined timetables
+        ("last", "i8"),
+        ("first_action", "i8"),  # its rows in the joined splits and dividends
+        ("last_action", "i8"),
+    ]
+)
+"""A key's settings, zero where unset."""
 
 
 @in_place_kernel

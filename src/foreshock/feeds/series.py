@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 from foreshock.archive import Tree
 from foreshock.arrays import Codes, Floats, Ints, Names
 from foreshock.desk.series import SeriesSettings, settings_for
-from foreshock.feeds import bars, cadence, freshness
+from foreshock.feeds import adjustments, bars, cadence, freshness
 from foreshock.feeds.calendars import Calendar, load_calendar
 from foreshock.feeds.events import Ticks
 from foreshock.feeds.status import LIVE
 from foreshock.table import Column, Table
-from foreshock.times import DAY, day_of
+from foreshock.times import DAY
 
 LEAST_DEPTH = 260
 _NO_ROWS: Ints = np.empty(0, np.int64)
@@ -27,7 +27,8 @@ class Series:
 
     ``closes``, ``returns`` and ``days`` hold a window of daily bars, oldest first, padded on the
     left with NaN (``bars.NO_BAR`` for days). The last bar is provisional until a later day ticks.
-    Closes are adjusted for declared splits. A return on a close of zero or less is NaN.
+    Closes are adjusted for declared splits and dividends. A return on a close of zero or less is
+    NaN.
     """
 
     def __init__(
@@ -63,7 +64,8 @@ class Series:
         self._terms = Table(terms=Column(np.zeros((), freshness.TERMS)), calendar=Column(-1))
         self._calendars: list[Calendar] = []
         self._timetables: Ints = np.empty((0, 5), np.int64)
-        self._splits: Floats = np.empty((0, 3))
+        self._actions: Floats = np.empty((0, 3))
+        self._splits: dict[int, Floats] = {}
         self._mapped_keys: Sequence[str] = ()
         self._mapped_rows = _NO_ROWS
 
@@ -122,11 +124,12 @@ class Series:
     @property
     def splitting(self) -> Ints:
         """The rows that have declared splits."""
-        return np.unique(self._splits[:, 0]).astype(np.int64)
+        return np.fromiter(self._splits, np.int64)
 
     def shares_now(self, row: int, day: int) -> float:
         """What one share held on a day has become by the key's latest bar."""
-        return bars.split_ratio(self._splits, row, day, int(self.days[row, -1]))
+        splits = self._splits.get(row, self._actions[:0])
+        return adjustments.shares_after(splits, day, int(self.days[row, -1]))
 
     def advance(self, ticks: Ticks | None, start: int, end: int, refresh: bool) -> Ticks | None:
         """Take in a step's ticks, which are in time order. Returns those for a further round.
@@ -154,7 +157,7 @@ class Series:
                 self.pulses,
                 self.doubts,
                 terms,
-                self._splits,
+                self._actions,
                 self.marks,
                 self.kind == "prices",
                 start,
@@ -196,7 +199,7 @@ class Series:
         rows = self._terms.add(keys)
         if not self._settings:
             return
-        splits = []
+        joined, end = [self._actions], len(self._actions)
         for key, row in zip(keys, rows.tolist(), strict=True):
             settings = self.settings_of(key)
             first = last = 0
@@ -208,9 +211,13 @@ class Series:
                 index = self._terms["calendar"][row] = self._calendars.index(calendar)
                 first = sum(len(earlier.timetable) for earlier in self._calendars[:index])
                 last = first + len(calendar.timetable)
-            self._terms["terms"][row] = (settings.max_age or 0, settings.max_jump or 0, first, last)
-            splits += [(row, day_of(day), ratio) for day, ratio in (settings.splits or {}).items()]
-        self._splits = np.concatenate([self._splits, np.reshape(splits, (-1, 3))])
+            joined.append(actions := adjustments.actions_of(settings))
+            if settings.splits:
+                self._splits[row] = actions[actions[:, adjustments.SPLIT] != 1]
+            limits = settings.max_age or 0, settings.max_jump or 0
+            self._terms["terms"][row] = (*limits, first, last, end, end + len(actions))
+            end += len(actions)
+        self._actions = np.concatenate(joined)
 
     def _bar_days(self, ticks: Ticks, rows: Ints) -> Ints:
         days = ticks.times // DAY
