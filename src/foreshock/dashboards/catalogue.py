@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from foreshock.desk import Desk
 from foreshock.engine import Engine
-from foreshock.errors import DeskError
-from foreshock.monitors import Monitor, Output, Rule, monitor_types
+from foreshock.monitors import Output, Rule, monitor_types
 from foreshock.monitors.base import Scope
+from foreshock.reports.monitor_reference import fullest_desk
 
 
 @dataclass(frozen=True)
@@ -38,14 +38,9 @@ def of_desk(desk: Desk) -> list[Declared]:
 
 def of_every_type() -> list[Declared]:
     """Every monitor with its default settings, whether or not it runs by default."""
-    found = []
-    for name, kind in monitor_types().items():
-        source: Monitor | type[Monitor]
-        try:
-            source = kind(Desk().read(name, {}, kind.Settings))
-        except DeskError, ValueError:
-            source = kind
-        if source.outputs:
-            named = source is not kind
-            found.append(Declared(name, name, source.scope, source.outputs, source.rules, named))
-    return found
+    running = {one.name: one for one in of_desk(fullest_desk())}
+    return [
+        running.get(name) or Declared(name, name, kind.scope, kind.outputs, kind.rules, named=False)
+        for name, kind in monitor_types().items()
+        if name in running or kind.outputs
+    ]

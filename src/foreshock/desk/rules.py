@@ -30,8 +30,9 @@ class Rule(Section, frozen=True):
     below: float | None = None
     clear: float | None = None
     hold: Duration = Duration(0)
-    confidence: Annotated[float, msgspec.Meta(gt=0, lt=1)] | None = None
-    """Fire only when the monitor is this sure that the metric is past the level."""
+    confidence: Annotated[float, msgspec.Meta(ge=0, lt=1)] | bool | None = None
+    """Fire only when the monitor is this sure that the metric is past the level. TOML has no
+    null, so ``false`` or 0 stands for None."""
     severity: Severity = "warning"
     route: Route = "risk"
     summary: str = ""
@@ -40,6 +41,10 @@ class Rule(Section, frozen=True):
     enabled: bool = True
 
     def __post_init__(self) -> None:
+        if self.confidence is True:
+            raise ValueError("`confidence` is a share such as 0.9, or false to ask for none")
+        if not self.confidence:
+            msgspec.structs.force_setattr(self, "confidence", None)
         if self.above is not None and self.below is not None:
             raise ValueError("give `above` or `below`, not both")
         levels = (self.above, self.below, self.clear)

@@ -29,14 +29,14 @@ from foreshock.monitors.forecasts import Forecast
 from foreshock.monitors.live_network import LiveNetwork
 from foreshock.times import NEVER
 
-_FIRE_ODDS, _CLEAR_ODDS = 3.0, 2.0
-
 
 class FuzzyNetworkMonitor(Monitor):
     """One score from a model that ``foreshock train`` wrote.
 
     A model with a task needs that task's own series, and takes its status and its key from it.
-    Any other input that is absent, stale or short of bars is left unobserved.
+    Any other input that is absent, stale or short of bars is left unobserved. Its rule has the
+    ``alert`` levels of the model's recipe; without them it fires at three times the base rate's
+    odds, and clears at twice.
     """
 
     class Settings(Section, frozen=True):
@@ -57,8 +57,6 @@ class FuzzyNetworkMonitor(Monitor):
         Rule(
             name="ForecastHigh",
             metric="probability",
-            above=0.5,
-            clear=0.4,
             summary="Forecast is high",
             runbook=Runbook(
                 what_happened="One of this desk's models puts its event well above the usual rate.",
@@ -86,7 +84,7 @@ class FuzzyNetworkMonitor(Monitor):
         self.model_version = model.version
         self.inputs = tuple(self._binding.sources.values())
         self.outputs = (self._live.headline(), *self.outputs[1:])
-        self.rules = self._live.rules(self.rules if design.alert else self._default_rules())
+        self.rules = self._live.rules(self.rules, self.shipped_model)
         self.history_bars = max(self._binding.depth, task.bars + 2 if task else 0)
         # An input can pass its greatest age on a day when nothing else is heard.
         self.daily = True
@@ -143,16 +141,6 @@ class FuzzyNetworkMonitor(Monitor):
                 days.append(int(view.series(source.kind).days[row, -1]))
         status = LIVE if LIVE in statuses else min(statuses - {STALE}, default=STALE)
         return status, max(days, default=None)
-
-    def _default_rules(self) -> list[Rule]:
-        """For a model that names no levels: fire at three times the base rate's odds."""
-        rate = self._live.model.design.base_rate
-        if self._live.model.design.defuzzify:
-            return []
-        above, clear = (
-            round(k * rate / (1 - rate + k * rate), 4) for k in (_FIRE_ODDS, _CLEAR_ODDS)
-        )
-        return [msgspec.structs.replace(rule, above=above, clear=clear) for rule in self.rules]
 
     def _learn(self, view: View, day: int, values: Mapping[str, Floats]) -> None:
         """Keep each bar's features until its outcome rests on closed bars alone."""

@@ -78,7 +78,7 @@ class InstrumentStress(Monitor):
         self._digests = Table(**dict.fromkeys(design.features, Column(shape=(DIGEST,))))
         self.model_version = model.version
         self.outputs = (self._live.headline(),)
-        self.rules = self._live.rules(self.rules)
+        self.rules = self._live.rules(self.rules, self.name)
         self.history_bars = max(feature.depth for feature in design.features.values())
         if not design.defuzzify:
             self.forecast = Forecast(

@@ -9,12 +9,13 @@ import numpy as np
 from foreshock.archive import Tree
 from foreshock.arrays import Floats, Ints, Names
 from foreshock.models import network
-from foreshock.models.fuzzy_network import FuzzyNetwork, earlier
+from foreshock.models.fuzzy_network import FuzzyNetwork, Levels, earlier, load_model
 from foreshock.models.network.drivers import withdraw_each
 from foreshock.monitors import Column, Driver, Explanation, Node, Output, Rule, Table
 from foreshock.times import NEVER
 
 _CALENDAR_DAYS_A_BAR = 7 / 5
+_FIRE_ODDS, _CLEAR_ODDS = 3.0, 2.0
 
 
 class LiveNetwork:
@@ -36,13 +37,24 @@ class LiveNetwork:
             horizon_days=round(task.bars * _CALENDAR_DAYS_A_BAR) if task else None,
         )
 
-    def rules(self, defaults: Sequence[Rule]) -> tuple[Rule, ...]:
-        """The monitor's rules, at the levels that the model was shipped with if it has any."""
-        metric, levels = self.headline().name, self.model.design.alert
-        if levels is None:
-            return tuple(rule for rule in defaults if rule.metric == metric)
+    def rules(self, declared: Sequence[Rule], shipped: str | None) -> tuple[Rule, ...]:
+        """The monitor's rules, at the levels that suit this model.
+
+        Those are the model's own, if it names any. The declared ones were chosen for the
+        ``shipped`` model, so they hold only for its recipe and task. Any other model fires at
+        three times its base rate's odds.
+        """
+        design, metric = self.model.design, self.headline().name
+        if (levels := design.alert) is None:
+            if design.defuzzify:
+                return ()
+            recipe = design.provenance and design.provenance.name
+            if shipped and recipe == shipped and design.task == load_model(shipped).design.task:
+                return tuple(declared)
+            rate, multiples = design.base_rate, (_FIRE_ODDS, _CLEAR_ODDS)
+            levels = Levels(*(round(k * rate / (1 - rate + k * rate), 4) for k in multiples))
         changes = {"metric": metric, "above": levels.above, "clear": levels.clear}
-        return tuple(msgspec.structs.replace(rule, **changes) for rule in defaults)
+        return tuple(msgspec.structs.replace(rule, **changes) for rule in declared)
 
     def open_bars(
         self, keys: Sequence[str] | Names, days: Ints, evidence: Mapping[str, Floats]

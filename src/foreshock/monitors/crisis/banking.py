@@ -63,7 +63,6 @@ class BankingCrisis(NetworkMonitor[Banking]):
         Rule(
             name="BankingCrisisLikely",
             metric="probability",
-            above=0.092,
             confidence=0.9,
             summary="A banking crisis is unusually likely",
             runbook=Runbook(

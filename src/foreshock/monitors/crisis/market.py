@@ -51,7 +51,6 @@ class MarketCrisis(NetworkMonitor[Market]):
         Rule(
             name="MarketCrisisLikely",
             metric="probability",
-            above=0.21,
             # With the index alone the interval is so wide that even 2008 would not reach 0.9.
             confidence=0.75,
             summary="A deep market fall is unusually likely",
