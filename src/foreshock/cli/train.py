@@ -48,7 +48,5 @@ def _command(action: Literal["train", "evaluate"]) -> Callable[..., None]:
             name, data or [], out, changes, ReadOptions(date_order, decimal, sheet=sheet)
         )
         print(run(job, action))
-        for path in job.written:
-            print(f"Wrote {path}")
 
     return command

@@ -1,6 +1,5 @@
 """From a run's outcomes to its files: scores, alerts, notices and a report."""
 
-import tempfile
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
@@ -16,6 +15,7 @@ from foreshock.history.long_form import COLUMNS, LongForm
 from foreshock.history.report import Run, build_report
 from foreshock.history.sketch import Sketch
 from foreshock.progress import progress
+from foreshock.reports.folder import REPLAY, OutputFolder
 from foreshock.times import DAY, MINUTE, NEVER, format_time
 
 _HELD_TICKS_NOTED = 5
@@ -41,12 +41,12 @@ class Recorder:
         every_step: bool = False,
     ) -> None:
         self.folder = Path(folder)
-        self.folder.mkdir(parents=True, exist_ok=True)
         self.incidents = Incidents()
         self.notes = list(notes)
         self._run = Run(engine, title, self.notes, self.incidents.all, NEVER, NEVER)
         self._held = held = ExitStack()
-        self._draft = Path(held.enter_context(tempfile.TemporaryDirectory(".part", ".", folder)))
+        self._output = held.enter_context(OutputFolder(folder, REPLAY))
+        self._draft = self._output.draft
         self._alerts = held.enter_context((self._draft / "alerts.jsonl").open("wb"))
         self._notices = held.enter_context((self._draft / "notices.jsonl").open("wb"))
         self._bars = self.book = held.enter_context(closing(ScoreBook()))
@@ -84,14 +84,12 @@ class Recorder:
         sketches = self._write_scores()
         with progress("Drawing the report"):
             build_report(self._run, sketches).write(self._draft / "report.html")
-        names = ["scores.csv", "alerts.jsonl", "report.html"]
-        if self._notices.tell():
-            names.append("notices.jsonl")
+        if not self._notices.tell():
+            (self._draft / "notices.jsonl").unlink()
         self._alerts.close()
         self._notices.close()
-        (self.folder / "notices.jsonl").unlink(missing_ok=True)
-        for name in names:
-            (self._draft / name).replace(self.folder / name)
+        self._output.publish()
+        self.notes += self._output.notes
         return self.folder / "report.html"
 
     def _write_scores(self) -> list[Sketch]:

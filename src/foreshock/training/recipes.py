@@ -4,7 +4,7 @@ import importlib
 import importlib.util
 import tomllib
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -13,6 +13,7 @@ import msgspec
 from foreshock.errors import InputError, MissingExtraError
 from foreshock.files import ReadOptions
 from foreshock.models import SHIPPED
+from foreshock.reports.folder import OutputFolder
 
 _EXTRAS = {"torch": "train", "sklearn": "train", "arch": "demo", "skfolio": "demo"}
 
@@ -32,7 +33,6 @@ class Job:
     out: Path
     reading: ReadOptions = field(default_factory=ReadOptions)
     """What the data files cannot say about themselves."""
-    written: list[Path] = field(default_factory=list)
 
     def recipe[Recipe](self, kind: type[Recipe]) -> Recipe:
         """The settings as the method's own struct; a mistake is reported with its field."""
@@ -63,9 +63,7 @@ class Job:
         )
 
     def output(self, file: str) -> Path:
-        """Where to write a result. The command lists these paths when it ends."""
-        self.out.mkdir(parents=True, exist_ok=True)
-        self.written.append(self.out / file)
+        """Where to write a result. It reaches the user's folder once the run has succeeded."""
         return self.out / file
 
     def _places(self, file: str) -> Iterator[Path]:
@@ -128,7 +126,7 @@ def parse_change(text: str) -> tuple[str, Any]:
 
 
 def run(job: Job, action: Literal["train", "evaluate"]) -> str:
-    """Run the job's method and return its summary."""
+    """Run the job's method and return its summary with the files that it wrote."""
     module = f"{__package__}.{job.method}"
     try:
         known = job.method.isidentifier() and importlib.util.find_spec(module)
@@ -137,7 +135,10 @@ def run(job: Job, action: Literal["train", "evaluate"]) -> str:
             if hasattr(method, other := "train" if action == "evaluate" else "evaluate"):
                 raise InputError(f"recipe {job.name} is only for `foreshock {other}`")
             raise InputError(f"recipe {job.name}: there is no method {job.method!r} to {action}")
-        return step(job)
+        with OutputFolder(job.out, action, job.name, job.data) as folder:
+            summary = step(replace(job, out=folder.draft))
+            wrote = [f"Wrote {path}" for path in folder.publish()]
+        return "\n".join([summary, *wrote, *folder.notes])
     except ModuleNotFoundError as error:
         package = (error.name or "").partition(".")[0]
         if package not in _EXTRAS:
