@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from typer.testing import CliRunner
 
 from foreshock.analysis import Scenario
+from foreshock.analysis.scenario import FarOffWarning
 from foreshock.cli import build_app
 from foreshock.errors import InputError
 from foreshock.models.fuzzy_network import load_model
@@ -69,15 +70,38 @@ def test_a_conflict_names_only_the_findings_to_blame():
         Scenario(DRAWN, {"market": "wild", "credit": "tight", "growth": "weak"})
 
 
-def test_a_model_takes_numbers_and_gives_what_its_monitor_would():
+def test_a_model_takes_natural_units_and_gives_what_its_monitor_would():
     model = load_model("market_stress")
-    values = {node: float(model.variables[node].peaks[-2:].mean()) for node in model.observed}
-    expected = model.forecast(model.evidence({n: np.array([v]) for n, v in values.items()}))[0]
-    answer = json.loads(
-        query("market_stress", "--json", *(f"-e{n}={v}" for n, v in values.items()))
+    given = {"volatility": "25%", "drawdown": "0.1", "implied_volatility": "28"}
+    served = {"volatility": np.log([0.25]), "drawdown": [0.1], "implied_volatility": np.log([28])}
+    answer = json.loads(query("market_stress", "--json", *(f"-e{n}={v}" for n, v in given.items())))
+    assert answer["forecast"] == pytest.approx(model.forecast(model.evidence(served))[0])
+    assert [row["value"] for row in answer["readings"]] == ["25.0%", "10.0%", "28"]
+    assert {driver["evidence"] for driver in answer["drivers"]} == set(given)
+    assert answer["far_off"] == []
+
+
+def test_a_calm_vix_is_calm():
+    assert Scenario("market_stress", {"implied_volatility": 12}).forecast() == pytest.approx(
+        0.067, abs=0.001
     )
-    assert answer["forecast"] == pytest.approx(expected)
-    assert {driver["evidence"] for driver in answer["drivers"]} == set(values)
+    assert "low (11.44)" in query("market_stress")
+
+
+@pytest.mark.parametrize(
+    ("node", "value", "shown"),
+    [
+        ("implied_volatility", 2.48, "2.48"),
+        ("implied_volatility", 0, "0"),
+        ("implied_volatility", 1e300, "1e+300"),
+        ("volatility", 20, "2000.0%"),
+        ("credit_spread", 150, "+150"),
+    ],
+)
+def test_a_value_unlike_those_of_training_is_named(node, value, shown):
+    assert f"{node} is {shown}, outside" in query("market_stress", f"-e{node}={value}")
+    with pytest.warns(FarOffWarning, match=node):
+        assert 0 < Scenario("market_stress", {node: value}).forecast() < 1
 
 
 def test_the_command_answers_every_question():
@@ -102,6 +126,10 @@ def test_the_command_answers_every_question():
         ([DRAWN, "-e", "credit=wide", "-e", "credit=tight"], "twice"),
         ([DRAWN, "--importance"], "needs --target"),
         ([DRAWN, "--picture", "a.doc"], "ends in .svg"),
+        ([DRAWN, "--picture", "nowhere/a.svg"], "no folder nowhere"),
+        (["market_stress", "-e", "volatility=-1.6"], "not its logarithm"),
+        (["market_stress", "-e", "implied_volatility=12%"], "not a plain number"),
+        (["market_stress", "-e", "drawdown=nan"], "finite number"),
     ],
 )
 def test_a_wrong_question_is_named(arguments, message):
@@ -123,3 +151,9 @@ def test_a_picture_shows_names_as_text(tmp_path):
     Scenario(Network([*load_network(DRAWN).nodes.values(), odd])).picture(tmp_path / "a.svg")
     drawn = (tmp_path / "a.svg").read_text()
     assert all(text in drawn for text in ("&lt;b&gt;$x$", "a&amp;b", "12.5%"))
+
+
+def test_a_picture_says_which_states_it_leaves_out(tmp_path):
+    many = Node("grade", [f"g{number}" for number in range(20)], [], np.full(20, 0.05))
+    Scenario(Network([many])).picture(tmp_path / "a.svg")
+    assert all(text in (tmp_path / "a.svg").read_text() for text in ("9 others", "45.0%"))

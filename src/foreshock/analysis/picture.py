@@ -6,6 +6,8 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
+import numpy as np
+
 from foreshock.arrays import Floats
 from foreshock.errors import InputError
 from foreshock.models.network import Network
@@ -33,6 +35,8 @@ def draw(
 
     if path.suffix.lower() not in _SUFFIXES:
         raise InputError(f"{path}: a picture's name ends in {', '.join(_SUFFIXES)}")
+    if not path.parent.is_dir():
+        raise InputError(f"{path}: there is no folder {path.parent}; make it, or choose another")
     if len(network.nodes) > MAX_NODES_DRAWN:
         raise InputError(
             f"a picture has room for {MAX_NODES_DRAWN} nodes, not {len(network.nodes)}"
@@ -131,13 +135,19 @@ def _draw_node(
     axes.add_patch(Rectangle(corner, _WIDTH, 1.3 * _LINE, color=colour, zorder=2))
     title = {"color": "white", "weight": "bold", "size": 8, "ha": "center", "va": "center"}
     axes.text(left + _WIDTH / 2, top + 0.68 * _LINE, _shortened(node.name, 25), **title)
-    likeliest = sorted((-beliefs).argsort(kind="stable")[:_STATES_SHOWN])
-    for line, state in enumerate(likeliest):
+    bars = list(zip(node.states, beliefs, strict=True))
+    if len(bars) > _STATES_SHOWN:
+        likeliest, rest = np.split((-beliefs).argsort(kind="stable"), [_STATES_SHOWN - 1])
+        bars = [
+            *(bars[at] for at in sorted(likeliest)),
+            (f"{len(rest)} others", sum(beliefs[rest])),
+        ]
+    for line, (state, chance) in enumerate(bars):
         middle, start = top + (line + 2) * _LINE, left + 0.95
-        axes.text(left + 0.06, middle, _shortened(node.states[state], 15), size=7.5, va="center")
-        bar = Rectangle((start, middle - 0.06), 0.48 * beliefs[state], 0.12, fc=colour, zorder=2)
+        axes.text(left + 0.06, middle, _shortened(state, 15), size=7.5, va="center")
+        bar = Rectangle((start, middle - 0.06), 0.48 * chance, 0.12, fc=colour, zorder=2)
         axes.add_patch(bar)
-        share = f"{beliefs[state]:.1%}"
+        share = f"{chance:.1%}"
         axes.text(left + _WIDTH - 0.05, middle, share, size=7.5, ha="right", va="center")
 
 

@@ -3,7 +3,9 @@
 import itertools
 import math
 import os
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from numbers import Real
 from pathlib import Path
 from typing import Any, get_args
@@ -27,12 +29,17 @@ _ROUNDING = 1e-6
 """pyAgrum reads BIF and NET tables in single precision."""
 
 
+class FarOffWarning(UserWarning):
+    """A number given as evidence is unlike those that the model was trained on."""
+
+
 class Scenario:
     """``source`` is a network or model, a file of either, or the name of one that ships.
 
     Evidence for a node is a state's name, weights as a list or by state, or, for a model with
-    fuzzy sets, a number. A model brings its own target and meaning. Where a question is about one
-    state of the target, that is the last unless ``state`` is given.
+    fuzzy sets, a number in its natural units: 12 for a VIX of 12, and 0.2 or "20%" for a fall of
+    a fifth. A model brings its own target and meaning. Where a question is about one state of the
+    target, that is the last unless ``state`` is given.
 
     >>> scenario = Scenario("operational-risk", {"economic_cycle": "Down"}, target="cost_of_fraud")
     >>> bool(scenario.what_if().loc["0", "change"] < 0)
@@ -54,6 +61,7 @@ class Scenario:
         self.meaning: Meaning = meaning or (model.meaning if model else "likelihood")
         self.target = target or (model.target if model else None)
         self._state = state
+        self._numbers: dict[str, float] = {}
         given = {node: self._finding(node, found) for node, found in (evidence or {}).items()}
         self.evidence = as_weights(self.network.nodes, given)
         if any(len(weights) != 1 for weights in self.evidence.values()):
@@ -64,6 +72,8 @@ class Scenario:
                 f"conflict: the evidence on {' and '.join(self._culprits())} is impossible under "
                 "this network, so there is no probability to give"
             )
+        for note in self.far_off():
+            warnings.warn(note, FarOffWarning, stacklevel=2)
 
     @property
     def state(self) -> str:
@@ -88,6 +98,29 @@ class Scenario:
         if self.model is None:
             raise InputError("only a trained model has a forecast; use what_if for a network")
         return float(self.model.read(self.posterior(self.model.target)[None])[0])
+
+    def readings(self) -> pd.DataFrame:
+        """How each number was read, beside the range that held 99% of its values in training."""
+        rows = []
+        for node, value in self._numbers.items():
+            assert self.model is not None
+            show, usual = partial(self.model.show, node), self.model.design.ranges.get(node, ())
+            shares = zip(self.network.states(node), self.evidence[node][0], strict=True)
+            states = ", ".join(f"{state} {share:.0%}" for state, share in shares if share >= 0.005)
+            far_off = bool(usual) and not min(usual) <= value <= max(usual)
+            rows.append((node, show(value), states, " to ".join(map(show, usual)), far_off))
+        columns = ["evidence", "value", "read as", "in training", "far off"]
+        return pd.DataFrame(rows, columns=columns).set_index("evidence")
+
+    def far_off(self) -> list[str]:
+        """A sentence on each number that is outside that range, as one in the wrong units is."""
+        return [
+            f"{node} is {value}, outside the {usual} of 99% of training, so the answer is "
+            "unreliable. Check its units"
+            + (": write 20% or 0.2 for a fifth." if value.endswith("%") else ".")
+            for node, value, _, usual, far_off in self.readings().itertuples()
+            if far_off
+        ]
 
     def explanation(self) -> Explanation:
         return explain(self.network, self._target, self.state, self.evidence, meaning=self.meaning)
@@ -190,20 +223,23 @@ class Scenario:
         return [name for name in self.network.nodes if name != self._target]
 
     def _finding(self, node: str, found: Any) -> Any:
-        states = self.network.states(node)
-        if isinstance(found, str) and found not in states and self._has_sets(node):
-            try:
-                found = float(found)
-            except ValueError:
-                raise unknown(f"plain number or a state of {node!r}", found, states) from None
-        if not isinstance(found, Real):
+        states, model = self.network.states(node), self.model
+        if not isinstance(found, str | Real) or found in states:
             return found
-        if self.model and self._has_sets(node):
-            return self.model.evidence({node: np.array([found], np.float64)})[node]
-        return str(found)
-
-    def _has_sets(self, node: str) -> bool:
-        return self.model is not None and node in self.model.variables
+        if not (model and model.is_numeric(node)):
+            return str(found)
+        # A level has its feed's units, in which 4% may be 4 or 0.04.
+        per_cent = str(found).endswith("%") and model.show(node, 0.0).endswith("%")
+        try:
+            number = float(str(found)[:-1]) / 100 if per_cent else float(found)
+        except ValueError:
+            raise unknown(f"plain number or a state of {node!r}", str(found), states) from None
+        if math.isinf(number) or (math.isnan(number) and isinstance(found, str)):
+            raise InputError(f"{node} must be a finite number, not {found}")
+        values = model.encode({node: number})
+        if not math.isnan(number):
+            self._numbers[node] = float(values[node][0])
+        return model.evidence(values)[node]
 
     def _is_impossible(self, evidence: Mapping[str, Floats]) -> bool:
         node = self.target or next(iter(self.network.nodes))

@@ -1,6 +1,7 @@
 """``foreshock query``."""
 
 import json
+import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -40,7 +41,7 @@ def register(app: typer.Typer) -> None:
                 "--evidence",
                 "-e",
                 metavar="NODE=FINDING",
-                help="A state, weights such as 0.3,0.7, or a number for a fuzzy set. Repeatable.",
+                help="A state, weights such as 0.3,0.7, or a value such as 12 or 20%. Repeatable.",
             ),
         ] = None,
         meaning: Annotated[
@@ -66,20 +67,22 @@ def register(app: typer.Typer) -> None:
         as_json: Annotated[bool, typer.Option("--json", help="Print JSON, unrounded.")] = False,
     ) -> None:
         """Ask a network what if, and why."""
-        from foreshock.analysis import Scenario
+        from foreshock.analysis.scenario import FarOffWarning, Scenario
 
         findings = _findings(evidence or [])
-        scenario = Scenario(network, findings, target=target, state=state, meaning=meaning)
+        # They are printed with the answer instead.
+        with warnings.catch_warnings(action="ignore", category=FarOffWarning):
+            scenario = Scenario(network, findings, target=target, state=state, meaning=meaning)
         if scenario.target is None and (state or sensitivity or importance or capital):
             raise InputError("this question needs --target NODE")
         if diagnose and not findings:
             raise InputError("--diagnose needs --evidence NODE=FINDING")
-        tables = {}
+        tables = {} if (readings := scenario.readings()).empty else {"readings": readings}
         if scenario.target:
             tables["what_if"] = scenario.what_if()
             if scenario.evidence:
                 tables["drivers"] = scenario.drivers()
-        elif not findings:
+        if not (findings or target):
             tables["nodes"] = _nodes(scenario)
         if diagnose or (findings and not scenario.target):
             tables["diagnosis"] = scenario.diagnosis()
@@ -120,7 +123,10 @@ def _nodes(scenario: Scenario) -> pd.DataFrame:
     for name, node in scenario.network.nodes.items():
         chances = zip(node.states, scenario.posterior(name), strict=True)
         rows.append((name, ", ".join(f"{s} {p:.1%}" for s, p in chances), ", ".join(node.parents)))
-    return pd.DataFrame(rows, columns=["node", "states", "parents"]).set_index("node")
+    table = pd.DataFrame(rows, columns=["node", "states", "parents"]).set_index("node")
+    if scenario.model:
+        table.insert(1, "their peaks", table.index.map(scenario.model.show_peaks))
+    return table
 
 
 def _facts(scenario: Scenario) -> dict[str, Any]:
@@ -130,6 +136,7 @@ def _facts(scenario: Scenario) -> dict[str, Any]:
         facts["conflicting"] = bool(scenario.explanation().conflicting[0])
     if scenario.model:
         facts |= {"question": scenario.model.design.question, "forecast": scenario.forecast()}
+        facts["far_off"] = scenario.far_off()
     return facts
 
 
@@ -154,6 +161,7 @@ def _print_text(scenario: Scenario, tables: dict[str, pd.DataFrame]) -> None:
         "capital": "Capital-at-Risk",
     }
     parts = [f"{facts['question']}: {facts['forecast']:.4g}"] if scenario.model else []
+    parts += facts.get("far_off", [])
     for name, table in tables.items():
         text = as_text(table, _MONEY if name == "capital" else _FORMATS, ".2%")
         text = "Nothing." if table.empty else text

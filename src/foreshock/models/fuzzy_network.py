@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, Self
 
 import msgspec
 import numpy as np
+from numpy.typing import ArrayLike
 
 from foreshock import archive
 from foreshock.arrays import Floats
@@ -82,7 +83,7 @@ def earlier(node: str) -> str:
 class FuzzyNetwork:
     """
     >>> model = load_model("instrument_stress")
-    >>> calm, wild = model.forecast(model.evidence({"volatility": np.log([0.1, 0.6])}))
+    >>> calm, wild = model.forecast(model.evidence(model.encode({"volatility": [0.1, 0.6]})))
     >>> bool(calm < model.design.base_rate < wild)
     True
     """
@@ -99,8 +100,45 @@ class FuzzyNetwork:
     def version(self) -> str:
         return archive.fingerprint(self.to_bytes())
 
+    def encode(self, values: Mapping[str, ArrayLike]) -> dict[str, Floats]:
+        """Features' values from their natural units: 12 for a VIX of 12, and 0.2 for 20%."""
+        encoded = {name: np.array(each, np.float64, ndmin=1) for name, each in values.items()}
+        for name, column in encoded.items():
+            if (feature := self.design.features.get(name)) and feature.log:
+                if (column < 0).any():
+                    low, high = map(feature.show, self.design.ranges[name])
+                    raise InputError(
+                        f"{name} cannot be {np.nanmin(column):g}; give the value itself, not its "
+                        f"logarithm. In training it was from {low} to {high}"
+                    )
+                with np.errstate(divide="ignore"):
+                    encoded[name] = np.log(column)
+        return encoded
+
+    def show(self, node: str, value: float) -> str:
+        """An encoded value in its natural units."""
+        feature = self.design.features.get(node)
+        return feature.show(value) if feature else f"{value:.3g}"
+
+    def is_numeric(self, node: str) -> bool:
+        """Whether a number stands behind the node, and not a category."""
+        return node in self.design.features or (node == self.target and bool(self.design.defuzzify))
+
+    def show_peaks(self, node: str) -> str:
+        """The value at which each state is fully true, if a number stands behind the node.
+
+        >>> load_model("market_stress").show_peaks("implied_volatility")
+        '11.42, 17.61, 33.1'
+        """
+        peaks = self.variables[node].peaks if self.is_numeric(node) else ()
+        return ", ".join(self.show(node, peak) for peak in peaks)
+
     def evidence(self, values: Mapping[str, Floats]) -> dict[str, Floats]:
-        """Each value's share in its node's states. NaN is no evidence."""
+        """Each value's share in its node's states. NaN is no evidence.
+
+        Values are as features compute them, so some are logarithms. :meth:`encode` makes them
+        from the numbers that people quote.
+        """
         evidence = {}
         for name, column in values.items():
             if name not in self.variables:

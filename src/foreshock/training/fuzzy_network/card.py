@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
+import msgspec
 import pandas as pd
 
 from foreshock.models.fuzzy_network import FuzzyNetwork
@@ -25,7 +26,8 @@ def model_card(model: FuzzyNetwork, judged: tuple[str, pd.DataFrame] | None = No
         (
             node.name,
             _meaning_of(model, node.name),
-            _states_of(model, node.name),
+            ", ".join(node.states),
+            model.show_peaks(node.name),
             ", ".join(node.parents),
         )
         for node in model.network.nodes.values()
@@ -39,7 +41,7 @@ def model_card(model: FuzzyNetwork, judged: tuple[str, pd.DataFrame] | None = No
         record.recipe.get("description", "").strip(),
         _table(["Fact", "Value"], facts.items()),
         "## Network",
-        _table(["Node", "What it is", "States (peak)", "Parents"], nodes),
+        _table(["Node", "What it is", "States", "Their peaks", "Parents"], nodes),
         "## Live inputs",
         _table(["Input", "Kind", "Default key", "Stale after"], inputs),
     ]
@@ -55,16 +57,9 @@ def _meaning_of(model: FuzzyNetwork, node: str) -> str:
     if node == model.target:
         return "the target"
     if node in model.design.features:
-        return model.design.features[node].describe()
+        # Its peaks are shown in natural units.
+        return msgspec.structs.replace(model.design.features[node], log=False).describe()
     return "a category" if node in model.variables else "not observed"
-
-
-def _states_of(model: FuzzyNetwork, node: str) -> str:
-    if node not in model.design.features and not (node == model.target and model.design.defuzzify):
-        return ", ".join(model.network.states(node))
-    variable = model.variables[node]
-    pairs = zip(variable.states, variable.peaks, strict=True)
-    return ", ".join(f"{state} ({peak:.3g})" for state, peak in pairs)
 
 
 def _table(titles: Sequence[str], rows: Iterable[Iterable[str]]) -> str:

@@ -59,6 +59,7 @@ def _add_sets(report: Report, model: FuzzyNetwork, names: list[str]) -> None:
     with report.plot(caption, rows=2, columns=len(names), sharex="col", sharey="row") as grid:
         for name, (above, below) in zip(names, np.reshape(grid, (2, -1)).T, strict=True):
             values = np.linspace(*model.design.ranges[name], 200)
-            above.plot(values, model.variables[name].memberships(values))
+            natural = [*map(model.design.features[name].unlogged, values)]
+            above.plot(natural, model.variables[name].memberships(values))
             above.set_title(name, parse_math=False)
-            below.plot(values, model.forecast(model.evidence({name: values})))
+            below.plot(natural, model.forecast(model.evidence({name: values})))
