@@ -85,7 +85,7 @@ def test_a_calm_vix_is_calm():
     assert Scenario("market_stress", {"implied_volatility": 12}).forecast() == pytest.approx(
         0.067, abs=0.001
     )
-    assert "low (11.44)" in query("market_stress")
+    assert "11.42, 17.61, 33.1" in query("market_stress")
 
 
 @pytest.mark.parametrize(
