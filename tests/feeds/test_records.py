@@ -37,6 +37,28 @@ def test_a_repeat_does_not_undo_an_amendment_of_the_same_date_even_after_a_resta
     assert restarted.advance([original]) == []
 
 
+def test_an_amendment_without_an_amount_keeps_the_earlier_one():
+    ledger, verdict = Ledger(10), Claim("c", "motor", MAY, fraud=True)
+    changes = ledger.advance([Claim("c", "motor", APRIL, 100.0), verdict, verdict])
+    assert [change.claim.amount for change in changes] == [100, 100]
+
+
+def test_the_ledger_says_what_it_left_out_or_assumed_even_after_a_restart():
+    ledger, restarted = Ledger(2, max_books=2), Ledger(2, max_books=2)
+    first = Claim("a", "motor", APRIL, 1.0)
+    ledger.advance([first, Claim("a", "motor", MAY, 2.0)])
+    ledger.advance([first])
+    assert list(ledger.diagnose()) == []
+    ledger.advance([Claim("a", "motor", APRIL, 3.0), Claim("a", "home", MAY, 2.0)])
+    ledger.advance([Claim("b", "home", MAY), Claim("c", "home", MAY), Claim("d", "pets", MAY)])
+    restarted.restore(ledger.snapshot())
+    refused, outdated, moved, forgotten = map(str, restarted.diagnose())
+    assert "'pets'" in refused
+    assert "amendments dated before" in outdated
+    assert "another book" in moved
+    assert "remembered_claims" in forgotten
+
+
 def test_the_ledger_forgets_the_claim_that_changed_longest_ago():
     ledger = Ledger(2)
     a, b, c = (Claim(name, "motor", APRIL, 1.0) for name in "abc")

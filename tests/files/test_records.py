@@ -47,13 +47,17 @@ def test_nested_attributes_are_read_from_every_format_that_has_them(tmp_path):
 
 def test_a_bare_list_of_losses_takes_ids_and_a_book_from_its_file(tmp_path):
     path = write(tmp_path, "Date,Paid\n2024-03-01,1.5\n2024-03-01,1.5\n", "fire.csv")
-    with pytest.raises(InputError, match="--column amount=COLUMN"):
-        read("claims", path)
+    assert [claim.amount for claim in read("claims", path)] == [None, None]
     claims = read("claims", path, columns={"amount": "paid"})
     assert [(claim.id, claim.book) for claim in claims] == [
         ("fire-2024-03-01-1", "fire"),
         ("fire-2024-03-01-2", "fire"),
     ]
+
+
+def test_a_blank_amount_is_unknown(tmp_path):
+    path = write(tmp_path, "time,amount\n2024-03-01,1\n2024-03-02,\n")
+    assert [claim.amount for claim in read("claims", path)] == [1, None]
 
 
 def test_a_revised_indicator_keeps_both_publications_in_order(tmp_path):
@@ -90,7 +94,7 @@ def test_commands(tmp_path):
     [
         ("indicators", "entity,series,year,value\nGBR,credit,2006,1.5\n", "no column for 'time'"),
         ("indicators", "entity,series,date,value\nGBR,c,2006-12-31,1\n", "no column for 'period'"),
-        ("claims", "time,amount\n2024-03-01,1\n2024-03-01,\n", "line 3.*the amount is missing"),
+        ("claims", "time,book\n2024-03-01,a\n2024-03-01,\n", "line 3.*the book is missing"),
         ("claims", "time,amount,fraud\n2024-03-01,1,maybe\n", "line 2.*'maybe' is not true"),
         ("claims", "time,amount,attributes\n2024-03-01,1,[1]\n", "line 2.*not a JSON object"),
         ("claims", f"id,time,amount\n{'x' * 129},2024-03-01,1\n", "line 2.*length <= 128"),

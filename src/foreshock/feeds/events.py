@@ -29,7 +29,8 @@ class Claim(msgspec.Struct, frozen=True):
     id: Key
     book: Key
     time: int
-    amount: Number
+    amount: Number | None = None
+    """None while it is not known. An amendment without one keeps the earlier amount."""
     attributes: Annotated[dict[str, Attribute], msgspec.Meta(max_length=MAX_ATTRIBUTES)] = {}
     fraud: bool | None = None
     """The verdict, once an investigation has reached one."""

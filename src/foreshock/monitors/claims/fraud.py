@@ -220,8 +220,9 @@ class ClaimFraud(Monitor):
     def _notice(self, claim: Claim, case: Case, attributes: Attributes) -> Notice:
         usual, shares = self._triage.usual, self._triage.reasons(attributes)
         as_sent = {name.lower(): name for name in claim.attributes}
+        amount = "" if claim.amount is None else f" of {claim.amount:,.0f}"
         body = {
-            "summary": f"{claim.book} claim of {claim.amount:,.0f}: "
+            "summary": f"{claim.book} claim{amount}: "
             f"{case.probability:.0%} chance of fraud, usually {usual:.0%}",
             "reasons": [f"{as_sent[name]} is {_spoken(attributes[name])}" for name in shares],
             "shares": {as_sent[name]: share for name, share in shares.items()},
