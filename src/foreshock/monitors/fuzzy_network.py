@@ -9,11 +9,11 @@ import numpy as np
 from foreshock.archive import Tree
 from foreshock.arrays import Floats
 from foreshock.desk.section import DeskPath
+from foreshock.feeds.bars import NO_BAR
 from foreshock.models.fuzzy_network import load_model
 from foreshock.monitors import (
     LIVE,
     STALE,
-    Column,
     Explanation,
     Monitor,
     Output,
@@ -21,13 +21,12 @@ from foreshock.monitors import (
     Rule,
     Runbook,
     Section,
-    Table,
     View,
 )
 from foreshock.monitors.binding import Binding
 from foreshock.monitors.forecasts import Forecast
 from foreshock.monitors.live_network import LiveNetwork
-from foreshock.times import NEVER
+from foreshock.monitors.pending_labels import PendingBars
 
 
 class FuzzyNetworkMonitor(Monitor):
@@ -95,10 +94,9 @@ class FuzzyNetworkMonitor(Monitor):
                 price=self._key,
                 unusual_inputs=lambda view: self._live.unusual(self._binding.values(view)),
             )
-        waiting = task.bars + 2 if task and design.online else 0
-        self._unsettled = Table(
-            days=Column(NEVER, (waiting,)), values=Column(np.nan, (waiting, len(design.features)))
-        )
+        self._pending = None
+        if task and self._anchor and design.online:
+            self._pending = PendingBars(task, len(design.features), self._anchor.kind)
 
     def step(self, view: View) -> Reading | None:
         status, day = self._status_and_day(view)
@@ -106,12 +104,11 @@ class FuzzyNetworkMonitor(Monitor):
             return None
         days, scores = np.array([day]), np.full((1, 2), np.nan)
         values = self._binding.values(view)
-        known = {name for name, value in values.items() if not math.isnan(value[0])}
-        if status != STALE and known and known.issuperset(self._needed):
-            if self._live.model.design.online:
-                self._learn(view, day, values)
+        self._learn(view, values)
+        known = _known(values)
+        if status != STALE and self._suffices(known):
             evidence = self._live.model.evidence(values)
-            belief = self._live.open_bars([self._key], days, evidence)
+            belief = self._live.open_bars([self._key], days, evidence, view.day)
             scores[0] = self._live.model.forecast(evidence, belief)[0], len(known) / len(values)
         return Reading([self._key], scores, status, days)
 
@@ -129,7 +126,7 @@ class FuzzyNetworkMonitor(Monitor):
 
     def restore(self, snapshot: Tree) -> None:
         if snapshot.get("network", {}).get("version") == self.model_version:
-            super().restore(snapshot)
+            super().restore(_migrated(snapshot))
             self._live.restore(snapshot["network"])
 
     def _status_and_day(self, view: View) -> tuple[int, int | None]:
@@ -142,18 +139,33 @@ class FuzzyNetworkMonitor(Monitor):
         status = LIVE if LIVE in statuses else min(statuses - {STALE}, default=STALE)
         return status, max(days, default=None)
 
-    def _learn(self, view: View, day: int, values: Mapping[str, Floats]) -> None:
-        """Keep each bar's features until its outcome rests on closed bars alone."""
-        model, row = self._live.model, self._unsettled.add([self._key])[0]
-        assert self._anchor is not None
-        assert model.design.task is not None
-        days, past = self._unsettled["days"][row], self._unsettled["values"][row]
-        if day > days[-1]:
-            days[:], past[:] = np.roll(days, -1), np.roll(past, -1, axis=0)
-            days[-1] = day
-            series, at = view.series(self._anchor.kind), view.row(self._anchor)
-            if series.days[at, -len(days)] == days[0]:
-                outcome = model.design.task.of_windows(series.closes[at, -len(days) : -1][None])
-                case = dict(zip(values, past[0, :, None], strict=True))
-                self._live.learn(case | {model.target: outcome})
-        past[-1] = np.concatenate(list(values.values()))
+    def _suffices(self, known: set[str]) -> bool:
+        return bool(known) and known.issuperset(self._needed)
+
+    def _learn(self, view: View, values: Mapping[str, Floats]) -> None:
+        """Keep this bar's features, and count the bar whose outcome has just become known."""
+        if self._pending is None or self._anchor is None:
+            return
+        row = self._pending.add([self._key])
+        self._pending["price_row"][row] = view.row(self._anchor)
+        features = np.tile(np.concatenate(list(values.values())), (len(self._pending), 1))
+        if settled := self._pending.advance(view, row, features):
+            _, past, outcomes = settled
+            case = dict(zip(values, past.T, strict=True))
+            if self._suffices(_known(case)):
+                self._live.learn(case | {self._live.model.target: outcomes})
+
+
+def _known(values: Mapping[str, Floats]) -> set[str]:
+    return {name for name, value in values.items() if not math.isnan(value[0])}
+
+
+def _migrated(snapshot: Tree) -> Tree:
+    """Release 0.1.0 kept pending features in a table of its own."""
+    if (old := snapshot.get("_unsettled")) is None:
+        return snapshot
+    columns = {
+        "days": np.maximum(old["columns"]["days"], NO_BAR),
+        "notes": old["columns"]["values"],
+    }
+    return snapshot | {"_pending": old | {"columns": columns}}

@@ -57,16 +57,24 @@ class LiveNetwork:
         return tuple(msgspec.structs.replace(rule, **changes) for rule in declared)
 
     def open_bars(
-        self, keys: Sequence[str] | Names, days: Ints, evidence: Mapping[str, Floats]
+        self,
+        keys: Sequence[str] | Names,
+        days: Ints,
+        evidence: Mapping[str, Floats],
+        today: int = NEVER,
     ) -> Floats | None:
-        """Note these keys' latest bars. Returns the beliefs to forecast them from, if any."""
+        """Note these keys' latest bars. Returns the beliefs to forecast them from, if any.
+
+        With ``today``, evidence that comes after a bar's day is kept out of what that bar hands on.
+        """
         if self.model.dynamic is None:
             return None
         rows, table = self._beliefs.add(keys), self._beliefs
-        moved_on = rows[days > table["day"][rows]]
-        table["closed"][moved_on], table["day"][rows] = table["open"][moved_on], days
-        beliefs = table["closed"][rows]
-        table["open"][rows] = self.model.dynamic.step(self.model.target, beliefs, evidence).belief
+        new = days > table["day"][rows]
+        table["closed"][rows[new]], table["day"][rows] = table["open"][rows[new]], days
+        beliefs, current = table["closed"][rows], new | (days >= today)
+        after = self.model.dynamic.step(self.model.target, beliefs, evidence).belief
+        table["open"][rows[current]] = after[current]
         return beliefs
 
     def unusual(self, values: Mapping[str, Floats]) -> dict[str, float]:

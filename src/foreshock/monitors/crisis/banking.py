@@ -5,7 +5,8 @@ import numpy as np
 from msgspec.structs import replace
 
 from foreshock.archive import Tree
-from foreshock.arrays import Flags, Floats, Ints
+from foreshock.arrays import Floats, Ints
+from foreshock.feeds.bars import NO_BAR
 from foreshock.models.bnn.macro import (
     AFTERMATH_YEARS,
     HORIZON_YEARS,
@@ -30,6 +31,7 @@ from foreshock.monitors import (
 )
 from foreshock.monitors.crisis.country_figures import CountryFigures, YieldKeys
 from foreshock.monitors.crisis.network import NetworkMonitor, NetworkSettings, headline, load_model
+from foreshock.monitors.pending_labels import PendingLabels
 from foreshock.times import format_day
 
 CRISIS_SERIES = "banking_crisis_start"
@@ -90,13 +92,8 @@ class BankingCrisis(NetworkMonitor[Banking]):
         # Tables are checkpointed by being the monitor's own attributes.
         self._figures_table = self._figures.table
         self._posted = Table(state=Column(-1, (3,)))
-        kept, width = _YEARS_KEPT, len(self.features)
-        self._unsettled = Table(
-            years=Column(0, (kept,)),
-            probabilities=Column(np.nan, (kept,)),
-            values=Column(np.nan, (kept, width)),
-            trust=Column(0.0, (kept, width)),
-        )
+        self._pending = PendingLabels(_YEARS_KEPT, 1 + 2 * len(self.features))
+        """Each year's forecast, then its features, then their trust."""
         self._crises = Table(last_start=Column(0))
         self._year = 0
 
@@ -108,7 +105,7 @@ class BankingCrisis(NetworkMonitor[Banking]):
         countries = self._figures.table.keys
         if not len(countries):
             return None
-        for table in (self.seen, self._posted, self._unsettled, self._crises):
+        for table in (self.seen, self._posted, self._pending, self._crises):
             table.follow(countries)
         reweighted = self._settle(view, dated)
 
@@ -131,7 +128,8 @@ class BankingCrisis(NetworkMonitor[Banking]):
         scores = self.score(rows)
         scores[:, -2:] = state[rows, 1:]
         scores[status[rows] != LIVE] = np.nan
-        self._keep(rows, scores[:, 0], years, (status == LIVE) & ~aftermath, year)
+        usable = ((status == LIVE) & ~aftermath)[rows]
+        self._keep(rows[usable], scores[usable, 0], years, year)
         return Reading(countries[rows], scores, status[rows].astype(np.int8))
 
     def explain(self, view: View, key: str, metric: str) -> Explanation:
@@ -161,7 +159,7 @@ class BankingCrisis(NetworkMonitor[Banking]):
         return super().snapshot() | {"year": self._year}
 
     def restore(self, snapshot: Tree) -> None:
-        super().restore(snapshot)
+        super().restore(_migrated(snapshot))
         if snapshot["model"] == self.model_version:
             self._year = snapshot["year"]
         else:
@@ -189,37 +187,47 @@ class BankingCrisis(NetworkMonitor[Banking]):
 
     def _settle(self, view: View, countries: list[str]) -> bool:
         """Score the forecasts whose years all have an outcome. Returns whether the draws moved."""
-        kept, found = self._unsettled, []
+        days, notes, found = self._pending["days"], self._pending["notes"], []
         for country in countries:
-            row, starts = kept.row_of[country], {}
+            row, starts = self._pending.row_of[country], {}
             for period, figure in view.indicators.periods(country, CRISIS_SERIES).items():
                 if period.isdecimal() and len(period) == 4 and int(period) <= self._year:
                     starts[int(period)] = figure.value > 0
             self._crises["last_start"][row] = max(filter(starts.get, starts), default=0)
-            for slot, year in enumerate(kept["years"][row].tolist()):
+            for slot in np.flatnonzero(~np.isnan(notes[row, :, 0])).tolist():
+                year = int(format_day(days[row, slot])[:4])
                 ahead = [starts.get(year + gap) for gap in range(1, HORIZON_YEARS + 1)]
-                if None not in ahead and not np.isnan(kept["probabilities"][row, slot]):
-                    if any(starts.get(year - gap) for gap in range(AFTERMATH_YEARS + 1)):
-                        kept["probabilities"][row, slot] = np.nan
-                    else:
-                        found.append((row, slot, any(ahead)))
+                if None in ahead:
+                    continue
+                if any(starts.get(year - gap) for gap in range(AFTERMATH_YEARS + 1)):
+                    notes[row, slot] = np.nan
+                else:
+                    found.append((row, slot, any(ahead)))
         if not found:
             return False
         rows, slots, happened = np.array(found).T
-        outcomes, places = happened.astype(np.float64), (rows, slots)
+        outcomes, settled = happened.astype(np.float64), notes[rows, slots]
+        notes[rows, slots] = np.nan
         if self.forecast:
-            self.forecast.settle(kept["probabilities"][places], outcomes)
-        kept["probabilities"][places] = np.nan
-        days = year_ends(kept["years"][places])
-        return self.learn(days, kept["values"][places], kept["trust"][places], outcomes)
+            self.forecast.settle(settled[:, 0], outcomes)
+        values, trust = np.hsplit(settled[:, 1:], 2)
+        return self.learn(days[rows, slots].astype(np.int64), values, trust, outcomes)
 
-    def _keep(self, rows: Ints, forecasts: Floats, years: Ints, usable: Flags, now: int) -> None:
-        """Remember each year's forecast as it stood by the end of the year after."""
-        kept, slots = self._unsettled, years[rows] % _YEARS_KEPT
-        first = kept["years"][rows, slots] != years[rows]
-        wanted = usable[rows] & (first | (now <= years[rows] + 1))
-        rows, slots = rows[wanted], slots[wanted]
-        kept["years"][rows, slots] = years[rows]
-        kept["probabilities"][rows, slots] = forecasts[wanted]
-        for column in ("values", "trust"):
-            kept[column][rows, slots] = self.seen[column][rows]
+    def _keep(self, rows: Ints, forecasts: Floats, years: Ints, now: int) -> None:
+        notes = np.column_stack([np.zeros(len(years)), self.seen["values"], self.seen["trust"]])
+        notes[rows, 0] = forecasts
+        # A year's figures come out one by one in the next, so its forecast stays open until then.
+        last_year = int(year_ends(np.array([now - 1]))[0])
+        self._pending.keep(rows, notes, year_ends(years).astype(np.int32), last_year)
+
+
+def _migrated(snapshot: Tree) -> Tree:
+    """Release 0.1.0 kept pending forecasts in a table of its own, in a ring of years."""
+    if (old := snapshot.get("_unsettled")) is None:
+        return snapshot
+    stored = old["columns"]
+    days = np.where(stored["years"] > 0, year_ends(stored["years"]), NO_BAR)
+    notes = np.dstack([stored["probabilities"], stored["values"], stored["trust"]])
+    in_order = np.arange(len(days))[:, None], np.argsort(days)
+    columns = {"days": days[in_order], "notes": notes[in_order]}
+    return snapshot | {"_pending": old | {"columns": columns}}

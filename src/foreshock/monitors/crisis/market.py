@@ -13,7 +13,7 @@ from foreshock.models.bnn.posterior import summarise
 from foreshock.monitors import STALE, Explanation, Output, Reading, Rule, Runbook, View
 from foreshock.monitors.binding import Binding
 from foreshock.monitors.crisis.network import NetworkMonitor, NetworkSettings, headline, load_model
-from foreshock.monitors.unsettled import Unsettled
+from foreshock.monitors.pending_labels import PendingBars
 
 _DISAGREEING_ODDS = 2.0
 _ONLY_ROW = np.zeros(1, np.int64)
@@ -89,7 +89,7 @@ class MarketCrisis(NetworkMonitor[Market]):
         self.history_bars = max(self._binding.depth, task.bars + 2)
         if self.forecast:
             self.forecast.task, self.forecast.price = task, self._key
-        self._unsettled = Unsettled(task, len(self.features))
+        self._unsettled = PendingBars(task, len(self.features))
 
     def step(self, view: View) -> Reading | None:
         price_row = view.row(self._index)
@@ -103,10 +103,9 @@ class MarketCrisis(NetworkMonitor[Market]):
         np.concatenate(list(self._binding.values(view).values()), out=values[0])
         known = np.isfinite(values[0]).tolist()
         self.seen["trust"][0] = known
-        if settled := self._unsettled.note(view, _ONLY_ROW, values):
-            price_rows, past, outcomes = settled
-            days = self._unsettled.settled_days(view, price_rows)
-            self.learn(days, past, np.ones(past.shape), outcomes)
+        if settled := self._unsettled.advance(view, _ONLY_ROW, values):
+            days, past, outcomes = settled
+            self.learn(days.astype(np.int64), past, np.ones(past.shape), outcomes)
         if status != STALE and any(known) and all(known[place] for place in self._needed):
             scores = self.score(slice(None))
             scores[0, -len(_COMPARISON) :] = self._compare(view, scores[0])

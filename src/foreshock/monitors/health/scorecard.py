@@ -7,8 +7,8 @@ from foreshock.arrays import Floats
 from foreshock.feeds.status import STALE, WARMING
 from foreshock.models.track_record import Drift, Tally
 from foreshock.monitors.forecasts import Forecast
+from foreshock.monitors.pending_labels import PendingBars
 from foreshock.monitors.scores import Scoreboard
-from foreshock.monitors.unsettled import Unsettled
 from foreshock.monitors.view import View
 
 _WEEK = 7
@@ -36,7 +36,7 @@ class Scorecard:
         self.stale = False
         """Whether every one of the monitor's scores is, so that no outcome can mature."""
         task = forecast.task
-        self._unsettled = Unsettled(task, 1) if task else None
+        self._pending = PendingBars(task, 1) if task else None
         # Forecasts within one horizon share their outcome, so they make one observation.
         self._batch_days = math.ceil(task.bars * _DAYS_IN_A_BAR) if task else 0
 
@@ -68,16 +68,16 @@ class Scorecard:
         return sorted(name for name, drift in self.inputs.items() if drift.active)
 
     def _settled_by_prices(self, view: View, board: Scoreboard) -> tuple[Floats, Floats] | None:
-        table = self._unsettled
+        table = self._pending
         if table is None or not len(board.changed):
             return None
         keys = board.table.keys
         if len(table.keys) < len(keys):
             new = table.follow(keys)
             symbols = [self.forecast.price or key for key in keys[new]]
-            table["price_row"][new] = [view.prices.row_of[symbol] for symbol in symbols]
+            table["price_row"][new] = [view.prices.row_of.get(symbol, -1) for symbol in symbols]
         column = board.metrics.index(self.forecast.metric)
-        settled = table.note(view, board.changed, board.table["values"], column)
+        settled = table.advance(view, board.changed, board.table["values"][:, column : column + 1])
         return settled and (settled[1][:, 0], settled[2])
 
     def _add(self, day: int, probabilities: Floats, outcomes: Floats) -> bool:
@@ -102,7 +102,7 @@ class Scorecard:
             "errors": self.errors.snapshot(),
             "inputs": {name: drift.snapshot() for name, drift in self.inputs.items()},
             "inputs_seen": self._inputs_seen,
-            "unsettled": None if self._unsettled is None else self._unsettled.snapshot(),
+            "unsettled": None if self._pending is None else self._pending.snapshot(),
         }
 
     def restore(self, snapshot: Tree) -> None:
@@ -112,5 +112,5 @@ class Scorecard:
         self.errors.restore(snapshot["errors"])
         for name, stored in snapshot["inputs"].items():
             self.inputs.setdefault(name, input_drift()).restore(stored)
-        if self._unsettled is not None and snapshot["unsettled"]:
-            self._unsettled.restore(snapshot["unsettled"])
+        if self._pending is not None and snapshot["unsettled"]:
+            self._pending.restore(snapshot["unsettled"])

@@ -1,0 +1,111 @@
+"""Features and forecasts that wait for their outcome."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from foreshock.arrays import Floats, Ints
+from foreshock.feeds.bars import NO_BAR
+from foreshock.kernels import in_place_kernel
+from foreshock.models.tasks import Task
+from foreshock.monitors.view import View
+from foreshock.table import Column, Table
+
+type Days = NDArray[np.int32]
+
+
+class PendingLabels(Table):
+    """For each key, ``width`` numbers for each of its latest ``periods``, oldest first.
+
+    A period, such as a bar or a year, goes by its last day. Its numbers are the last that were
+    given by that day, or else the first given since. Nothing that is learnt later changes them, so
+    no model is scored or taught on what it could not have known.
+
+    >>> pending, row = PendingLabels(periods=2, width=1), np.array([0])
+    >>> _ = pending.add(["SP500"])
+    >>> for today, forecast in [(7, 0.1), (7, 0.2), (8, 0.9)]:
+    ...     _ = pending.keep(row, np.array([[forecast]]), np.array([7], np.int32), today)
+    >>> pending["notes"][0, -1]
+    array([0.2])
+    """
+
+    def __init__(self, periods: int, width: int, **columns: Column) -> None:
+        super().__init__(
+            days=Column(np.int32(NO_BAR), (periods,)),
+            notes=Column(np.nan, (periods, width)),
+            **columns,
+        )
+        self._begun = np.empty(0, np.int64)
+
+    def keep(
+        self, rows: Ints, numbers: Floats, days: Days, today: int, sources: Ints | None = None
+    ) -> Ints:
+        """Keep ``numbers[row]`` for the period ``days[row]``, or ``days[sources[row]]``.
+
+        Returns the rows for which that period is new.
+        """
+        if len(self._begun) < len(rows):
+            self._begun = np.empty(len(self), np.int64)
+        sources = np.arange(len(self)) if sources is None else sources
+        kept = self["days"], self["notes"]
+        return self._begun[: _keep(rows, numbers, days, sources, today, *kept, self._begun)]
+
+
+class PendingBars(PendingLabels):
+    """Those whose outcome is a task on a price or rate. Set each new key's ``price_row``."""
+
+    def __init__(self, task: Task, width: int, kind: str = "prices") -> None:
+        # The last bar is provisional, so an outcome rests on the closed ones before it.
+        self._task, self._bars, self._kind = task, task.bars + 2, kind
+        super().__init__(self._bars, width, price_row=Column(-1))
+
+    def advance(
+        self, view: View, rows: Ints, numbers: Floats
+    ) -> tuple[Days, Floats, Floats] | None:
+        """Keep ``numbers[row]`` with the latest bar of each of these rows.
+
+        Returns the days, numbers and outcomes of the earlier bars that are now settled. An outcome
+        is NaN if the closes cannot give one.
+        """
+        series, sources = view.series(self._kind), self["price_row"]
+        begun = self.keep(rows, numbers, series.days[:, -1], view.day, sources)
+        if not len(begun) or series.depth < self._bars:
+            return None
+        due = series.days[sources[begun], -self._bars]
+        found, slots = np.nonzero(self["days"][begun] == due[:, None])
+        if not (known := due[found] != NO_BAR).any():
+            return None
+        found, slots = found[known], slots[known]
+        closes = series.closes[sources[begun[found]], -self._bars : -1]
+        return due[found], self["notes"][begun[found], slots], self._task.of_windows(closes)
+
+
+@in_place_kernel
+def _keep(
+    rows: Ints,
+    numbers: Floats,
+    days: Days,
+    sources: Ints,
+    today: int,
+    kept_days: Days,
+    kept_notes: Floats,
+    begun: Ints,
+) -> int:
+    periods, width = kept_notes.shape[1:]
+    found = 0
+    for row in rows:
+        if sources[row] < 0:
+            continue
+        day = days[sources[row]]
+        if day > kept_days[row, -1]:
+            for period in range(1, periods):
+                kept_days[row, period - 1] = kept_days[row, period]
+                for column in range(width):
+                    kept_notes[row, period - 1, column] = kept_notes[row, period, column]
+            kept_days[row, -1] = day
+            begun[found] = row
+            found += 1
+        elif day < kept_days[row, -1] or today > day:
+            continue
+        for column in range(width):
+            kept_notes[row, -1, column] = numbers[row, column]
+    return found
