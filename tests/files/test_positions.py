@@ -30,8 +30,20 @@ def test_accounts_are_kept_apart(read, header):
     assert found == [("007", "A", 1), ("8", "A", -2)]
 
 
+@pytest.mark.parametrize("header", ["multiplier,currency", "Contract Size,Local Ccy"])
+def test_a_multiplier_and_a_currency_travel_with_the_position(tmp_path, header):
+    path = tmp_path / "mine.csv"
+    rows = ["A,1,share,,", "B,2,future,50,JPY", "C,3,bond,0.01,JPY"]
+    path.write_text(
+        "\n".join([f"date,symbol,quantity,type,{header}", *(f"2024-03-01,{row}" for row in rows)])
+    )
+    found = read_events("positions", path).records["positions"]
+    terms = [(one.multiplier, one.currency) for one in found]
+    assert terms == [(None, None), (50, "JPY"), (0.01, "JPY")]
+
+
 def test_a_wide_file_tells_an_account_from_a_ticker(read):
-    assert read("date,FUND,SIDE", "2024-03-01,1,2") == [("mine", "FUND", 1), ("mine", "SIDE", 2)]
+    assert read("date,FUND,LS", "2024-03-01,1,2") == [("mine", "FUND", 1), ("mine", "LS", 2)]
     assert read("date,Fund,A,B", "2024-03-01,core,,2") == [("core", "B", 2)]
 
 
@@ -43,7 +55,16 @@ def test_a_wide_file_tells_an_account_from_a_ticker(read):
         ("symbol,side,quantity", ["A,Sell,1"], "'Sell' is not long or short"),
         ("symbol,side,quantity", ["A,Long,1", "B,,1"], "line 3, column 'side'"),
         ("symbol,side,quantity", ["A,Long,-1"], "'Long' contradicts the quantity -1"),
-        ("symbol,Ccy,quantity", ["A,USD,1", "B,usd,1", "C,EUR,1"], "line 4.*mixes currencies"),
+        ("symbol,side,quantity", ["A,Flat,1"], "'Flat' contradicts the quantity 1"),
+        ("symbol,Buy/Sell,quantity", ["A,B,1"], "'B' is not long or short"),
+        ("symbol,Action,quantity", ["A,Sell,1"], "column 'Action': rows are holdings"),
+        ("symbol,Is Short,quantity", ["A,no,1", "B,yes,1"], "line 3.*negative quantities"),
+        ("symbol,Strike,quantity", ["A,,1", "B,0,1", "C,150,1"], "line 4.*the option's own price"),
+        ("symbol,Lot Size,quantity", ["A,1,1", "B,50,1"], "line 3.*--column multiplier="),
+        ("symbol,Asset Class,quantity", ["A,Equity,1", "B,FUT,1"], "line 3.*needs a `multiplier`"),
+        ("symbol,multiplier,quantity", ["A,0,1"], "line 2.*above zero"),
+        ("symbol,multiplier,Point Value,quantity", ["A,5,50,1"], "gives the multiplier as 5"),
+        ("symbol,Ccy,quantity", ["A,USD,1", "B,US Dollar,1"], "line 3.*not a currency's code"),
         ("side,A,B", ["Short,1,2"], "write short positions as negative"),
     ],
 )

@@ -6,7 +6,7 @@ as records. Adding a record type to ``RECORD_TYPES`` gives it a topic, a schema 
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 import msgspec
 import numpy as np
@@ -46,13 +46,27 @@ class Indicator(msgspec.Struct, frozen=True):
     value: Number
 
 
-class Position(msgspec.Struct, frozen=True):
+class Position(msgspec.Struct, frozen=True, omit_defaults=True):
     """What a portfolio holds of a symbol from this time on: negative if short, zero if closed."""
 
     portfolio: Key
     symbol: Key
     time: int
     quantity: Number
+    multiplier: Annotated[float, msgspec.Meta(gt=0, le=MAX_MAGNITUDE)] | None = None
+    """Value is quantity times this times price. Left out, it stays as last stated, or is 1."""
+    currency: Annotated[str, msgspec.Meta(pattern="^[A-Za-z]*$", max_length=5)] | None = None
+    """The code of the currency in which the symbol's price is quoted. It stays as last stated."""
+    side: Literal["long", "Long", "LONG", "L", "short", "Short", "SHORT", "S", ""] | None = None
+
+    @property
+    def signed_quantity(self) -> float:
+        """NaN if the side contradicts the quantity."""
+        if not self.side:
+            return self.quantity
+        if self.side[0] in "Ss":
+            return 0.0 - abs(self.quantity)
+        return self.quantity if self.quantity >= 0 else np.nan
 
 
 class Command(msgspec.Struct, frozen=True):
