@@ -1,0 +1,243 @@
+"""What release f48b0eb stored opens whole, and its desk goes on as that release would have.
+
+``make_files.py`` says what the simulated desk has been through. ``after.json.xz`` holds the events
+that follow the checkpoint, and the messages that the release itself then wrote. Never write those
+files again: when a figure is corrected on purpose, add it to ``CORRECTED`` with the reason.
+"""
+
+import asyncio
+import json
+import lzma
+import shutil
+import subprocess
+import sys
+import tarfile
+from contextlib import closing
+from fnmatch import fnmatchcase
+from itertools import groupby
+from operator import itemgetter
+from pathlib import Path
+
+import kafka
+import numpy as np
+import pytest
+
+import foreshock
+from foreshock.desk import load_desk
+from foreshock.monitors import Table
+from foreshock.streams.embedded import embedded
+from foreshock.streams.outputs import outputs_of
+from tests.services.kafka_broker import HOW_TO_GET, Broker, free_ports, is_installed
+from tests.services.processes import eventually, running
+
+FILES = Path(__file__).parent / "files"
+RELEASE = json.loads(lzma.decompress((FILES / "after.json.xz").read_bytes()))
+MONITORS = sorted({message["monitor"] for role, message in RELEASE["resumed"] if role == "scores"})
+LAST_STEP = "2008-11-28T23:59:59.999Z"
+
+RETURNS = "*return drawdown volatility beta sharpe sortino treynor"
+CORRECTED = [
+    # A year is 52 of its bars, not 252.
+    "rolling/WEEKLY/volatility",
+    "network/WEEKLY/*",
+    "instrument_stress*/WEEKLY/*",
+    # The release's portfolio returns, stressed losses and capital were wrong.
+    *(f"portfolio/*/{metric}" for metric in RETURNS.split()),
+    "portfolio/*/stressed_*",
+    "loss_capital/*/*",
+]
+"""``monitor/key/metric`` of figures that must stay known, but need not equal the release's."""
+MAY_BE_UNKNOWN = [
+    "portfolio/hedged/treynor",  # It needs a positive beta, and this one is about zero.
+]
+MIGRATED = {
+    "values",  # A monitor's latest scores are matched by metric.
+}
+"""Stored columns that are carried over in another form, or on purpose no longer kept."""
+
+
+def with_checkpoint(folder):
+    checkpoint = lzma.decompress((FILES / "released.checkpoint.xz").read_bytes())
+    (folder / "released.checkpoint").write_bytes(checkpoint)
+    return folder
+
+
+def run(folder=None, events=RELEASE["events"]):
+    """The messages that the desk writes for the later events, each after its topic's role."""
+    desk, messages = load_desk(FILES / "desk.toml"), []
+
+    def keep(outcome):
+        written = outputs_of(desk.name, outcome)
+        messages.extend((role, json.loads(value)) for role, _, value in written)
+
+    async def main():
+        async with embedded(desk, keep, folder=folder) as service:
+            for stream, some in groupby(events, itemgetter(0)):
+                encoded = [json.dumps(event).encode() for _, event in some]
+                assert await service.send_json(stream, *encoded) == []
+            await service.finish()
+
+    asyncio.run(main())
+    return messages
+
+
+def figures_by_day(messages, monitor):
+    """Each figure's value and status at the end of a day on which the monitor scored."""
+    standing, days = {}, {}
+    for role, message in messages:
+        if role == "scores" and message["monitor"] == monitor:
+            for metric, values in message["values"].items():
+                for key, *figure in zip(message["keys"], values, message["status"], strict=True):
+                    standing[f"{monitor}/{key}/{metric}"] = figure
+            days[message["time"][:10]] = dict(standing)
+    return days
+
+
+def differences(messages, monitor, released=RELEASE["resumed"]):
+    """Where a figure that the release knew is now unknown, no longer live, or another."""
+    ours, found = figures_by_day(messages, monitor), []
+    for day, figures in figures_by_day(released, monitor).items():
+        standing = ours.get(max((each for each in ours if each <= day), default=None), {})
+        for name, (expected, was) in figures.items():
+            if expected is None or any(fnmatchcase(name, each) for each in MAY_BE_UNKNOWN):
+                continue
+            value, status = standing.get(name, (None, "missing"))
+            corrected = any(fnmatchcase(name, each) for each in CORRECTED)
+            agrees = corrected or value == pytest.approx(expected, rel=1e-6, abs=1e-9)
+            if value is None or not agrees or status not in ("live", was):
+                found.append(f"{day} {name}: {value} ({status}), was {expected} ({was})")
+    return found
+
+
+def changes(messages, rules):
+    alerts = (message for role, message in messages if role == "alerts")
+    fields = itemgetter("time", "rule", "monitor", "key", "state", "incident", "since")
+    return sorted({fields(alert) for alert in alerts if alert["rule"] in rules})
+
+
+def assert_incidents_go_on(messages):
+    """No open incident pages again, each ends when it would have, and a begun hold runs on."""
+    rules = {alert["rule"] for alert in RELEASE["firing"]} | {"YieldStaysHigh"}
+    expected = changes(RELEASE["resumed"], rules)
+    assert changes(messages, rules) == expected
+    open_before = {alert["incident"] for alert in RELEASE["firing"]}
+    assert len(open_before & {incident for *_, incident, _ in expected}) == 5
+
+
+@pytest.fixture(scope="module")
+def resumed(tmp_path_factory):
+    return run(with_checkpoint(tmp_path_factory.mktemp("state")))
+
+
+@pytest.fixture(scope="module")
+def afresh():
+    return run()
+
+
+@pytest.mark.parametrize("monitor", MONITORS)
+def test_a_monitor_goes_on_from_a_folder_checkpoint(resumed, afresh, monitor):
+    assert differences(resumed, monitor) == []
+    if monitor not in ("claims_feed", "spread_forecast"):  # These need only the latest events.
+        assert differences(afresh, monitor), "the comparison cannot tell that the state was lost"
+
+
+def test_no_stored_column_is_passed_over(tmp_path, monkeypatch):
+    """Some state, such as a drift test's sums, takes longer to show than the later events last."""
+    restore, seen, lost = Table.restore, set(), set()
+
+    def checked(table, snapshot):
+        restore(table, snapshot)
+        for name, stored in snapshot["columns"].items():
+            seen.add(name)
+            try:
+                restored = table[name][table.add(snapshot["keys"])]
+                for field in stored.dtype.names or [...]:
+                    np.testing.assert_array_equal(restored[field], stored[field])
+            except LookupError, ValueError, AssertionError:
+                lost.add(name)
+
+    monkeypatch.setattr(Table, "restore", checked)
+    run(with_checkpoint(tmp_path), events=[])
+    assert len(seen) > 50
+    assert lost - MIGRATED == set()
+
+
+def test_incidents_go_on_from_a_folder_checkpoint(resumed):
+    assert_incidents_go_on(resumed)
+
+
+def test_the_same_claims_go_to_review(resumed):
+    def reviewed(messages):
+        return [(each["monitor"], each["key"]) for role, each in messages if role == "review"]
+
+    assert reviewed(resumed) == reviewed(RELEASE["resumed"])
+
+
+@pytest.mark.parametrize("monitor", ["claim_fraud", "operational_risk", "spread_forecast"])
+def test_a_model_file_scores_as_it_did_on_a_new_desk(afresh, monitor):
+    """The other model files need a history, which the checkpoint gives them."""
+    assert figures_by_day(RELEASE["afresh"], monitor)
+    assert differences(afresh, monitor, RELEASE["afresh"]) == []
+
+
+@pytest.mark.parametrize("suffix", ["bif", "bifxml", "net"])
+def test_a_saved_network_opens(suffix):
+    network = foreshock.load_network(FILES / f"models/storm.{suffix}")
+    posterior = network.posterior("storm", {"wind": "strong"})
+    assert posterior.ravel().tolist() == pytest.approx([0.09 / 0.17, 0.08 / 0.17])
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    """A broker on the release's data, and the desk file with its address.
+
+    The last worker was killed, so the log goes on past the checkpoint, and the inputs past the log.
+    """
+    if not is_installed():
+        pytest.skip(HOW_TO_GET)
+    folder = tmp_path_factory.mktemp("cluster")
+    with tarfile.open(FILES / "broker.tar.xz") as archive:
+        archive.extractall(folder)
+    keep_for_ever = {"log.retention.ms": -1, "offsets.retention.minutes": 2**31 - 1}
+    with Broker(folder, settings=keep_for_ever) as broker:
+        desk = shutil.copytree(FILES, folder / "desk") / "desk.toml"
+        desk.write_text(desk.read_text().replace("localhost:9092", broker.address))
+        yield broker.address, desk
+
+
+def command(*arguments):
+    return [sys.executable, "-m", "foreshock", *map(str, arguments)]
+
+
+@pytest.mark.service
+def test_the_desk_log_replays_from_its_first_checkpoint(cluster, tmp_path):
+    subprocess.run(command("replay-log", "--config", cluster[1], "--out", tmp_path), check=True)
+    alerts = map(json.loads, (tmp_path / "alerts.jsonl").read_text().splitlines())
+    replayed = {alert["incident"] for alert in alerts}
+    rules = {"FeedSilent", "JumpUnconfirmed", "SharpFall", "UnpricedPosition", "YieldHigh"}
+    assert replayed >= {each["incident"] for each in RELEASE["firing"] if each["rule"] in rules}
+
+
+@pytest.mark.service
+def test_a_worker_resumes_from_the_released_topics(cluster, tmp_path):
+    (address, desk), log = cluster, tmp_path / "worker.log"
+    worker = command("worker", "--config", desk, "--port", *free_ports(1))
+
+    def read(role):
+        topic = f"foreshock.released.{role}"
+        options = {"auto_offset_reset": "earliest", "consumer_timeout_ms": 3000}
+        with closing(kafka.KafkaConsumer(topic, bootstrap_servers=address, **options)) as reader:
+            return [(role, json.loads(record.value)) for record in reader]
+
+    def has_finished():
+        assert process.poll() is None, log.read_text()
+        return any(message["time"] == LAST_STEP for _, message in read("scores"))
+
+    with running(worker, log) as process:
+        eventually(has_finished, 300)
+        process.terminate()
+        assert process.wait(60) == 0, log.read_text()
+    messages = read("scores") + read("alerts")
+    later = [(role, m) for role, m in messages if "2008-11-05T15" < m["time"] <= LAST_STEP]
+    assert [fault for monitor in MONITORS for fault in differences(later, monitor)] == []
+    assert_incidents_go_on(later)
