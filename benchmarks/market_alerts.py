@@ -10,9 +10,10 @@ from pathlib import Path
 
 import numpy as np
 
+from foreshock.desk import Desk
+from foreshock.engine import Engine
 from foreshock.files import read_series
 from foreshock.models.alarms import Falls, alert_days
-from foreshock.monitors.market_stress import MarketStress
 from foreshock.training.fuzzy_network import Recipe, fit, forecast, load_rows
 from foreshock.training.judging import hold_out
 from foreshock.training.recipes import load_job
@@ -41,7 +42,7 @@ def main():
     closes = read_series(job.find("sp500_daily.csv")).iloc[:, 0]
     start = closes.index.get_loc(trial.rows.dates[0])
     falls = Falls(closes.to_numpy(), start=start, end=start + len(trial.rows))
-    [rule] = MarketStress.rules
+    [rule] = [rule for rule in Engine(Desk()).rules if rule.monitor == "market_stress"]
     for name in WITHHELD:
         found = falls.judge(alert_days(trial.forecasts[name], rule.level, rule.clear_level))
         print(

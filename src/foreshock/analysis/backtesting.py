@@ -1,69 +1,74 @@
 """The alerts of a replay, judged against the falls in its prices."""
 
+import glob
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from msgspec.structs import replace
 
 from foreshock import progress
 from foreshock.analysis.incidents import incidents_of, read_alerts
-from foreshock.arrays import Flags, Floats, Ints
+from foreshock.analysis.replay_scores import PRICE_SCORES, Rows, closes_of, judged_in, read_scores
+from foreshock.analysis.tracks import Period, Spans, Track
+from foreshock.desk.rules import Rule
+from foreshock.desk.section import Duration
+from foreshock.engine.alarm import Judged
 from foreshock.errors import InputError
-from foreshock.files import Source, read_series
-from foreshock.models.alarms import Falls, Terms, Verdict, alert_days, pooled, propose, sweep
+from foreshock.files import Source
+from foreshock.models.alarms import Terms, Verdict, pooled, propose, try_levels
 from foreshock.models.network.nodes import unknown
-from foreshock.models.rolling import TRADING_DAYS
-from foreshock.reports import csv_field
+from foreshock.reports.recorded_rules import RecordedRule, read_rules
 from foreshock.times import DAY
 
-_VOLATILITY_BARS = 20
 _MOST_VOLATILITY = 5
-_RETURNS = ("rolling", "return")
-_ROWS_AT_ONCE = 1_000_000
+_NO_INCIDENTS = Spans(np.empty(0, np.int64), np.empty(0, np.int64))
 
 
 @dataclass(frozen=True)
-class Track:
-    """One key's score and alert, on the trading days of the price that they are judged against."""
-
-    key: str
-    closes: pd.Series
-    """By day number, with the days before and after the judged ones."""
-    start: int
-    scores: Floats
-    on: Flags
+class ProposedRule:
+    rule: Rule
+    """As it was judged: with no hold and no confidence."""
+    replaces: Rule
+    before: Verdict
+    """On the rule that it replaces."""
+    hindsight: Verdict
+    held_out: Verdict | None
+    """On the second half, of the levels that the first half chose, if it chose any."""
+    seen: Judged | None
+    """What the replay's own rule judged, if that was recorded."""
+    written: Judged
+    """What of that is in ``scores.csv``."""
+    unjudged_keys: int
+    """Those that the rule watches too, and that have no price to be judged against."""
 
     @property
-    def judged(self) -> slice:
-        return slice(self.start, self.start + len(self.on))
-
-    @property
-    def days(self) -> Ints:
-        return self.closes.index.to_numpy()[self.judged]
-
-    def falls(self, terms: Terms, part: slice = slice(None), *, blind: bool = False) -> Falls:
-        """With ``blind``, the closes after that part of the judged days stay unseen."""
-        start, end = (self.start + at for at in part.indices(len(self.on))[:2])
-        return Falls(self.closes.to_numpy()[: end if blind else None], terms, start, end)
-
-    def volatility(self) -> Floats:
-        deviations = self.closes.pct_change().rolling(_VOLATILITY_BARS).std()
-        return deviations.to_numpy()[self.judged] * np.sqrt(TRADING_DAYS)
+    def exact(self) -> bool:
+        """Whether replaying the same files with this rule gives the ``hindsight`` figures."""
+        return self.seen == self.written
 
 
 @dataclass
 class Backtest:
     terms: Terms
     budget: float
-    rules: pd.DataFrame
-    """Each rule that fired, followed by its volatility baseline."""
-    thresholds: pd.DataFrame
+    pages: float
+    most_time_on: float
+    rules: pd.DataFrame = field(default_factory=pd.DataFrame)
+    """Each risk rule, followed by its volatility baseline."""
+    thresholds: pd.DataFrame = field(default_factory=pd.DataFrame)
     """For each score, levels chosen on the first half and judged on the second; then on all."""
+    proposals: list[ProposedRule] = field(default_factory=list)
+    unproposed: list[str] = field(default_factory=list)
+    """The rules for which no level warns of an episode within the budgets."""
     skipped: list[str] = field(default_factory=list)
+    unrecorded: list[str] = field(default_factory=list)
+    """The rules that are known only by their alerts, and so are judged on every key."""
     tracks: dict[str, list[Track]] = field(default_factory=dict)
 
 
@@ -75,31 +80,29 @@ def backtest(
     scores: Sequence[str] = (),
     prices: Source | None = None,
     budget: float = 0.3,
+    pages: float = 12,
     most_time_on: float = 0.25,
     volatility: float | None = None,
     terms: Terms | None = None,
 ) -> Backtest:
-    """Judge the risk rules in a replay's folder, and propose thresholds for ``budget`` false alarms
-    a year for each key. ``scores`` adds ``monitor.metric`` pairs that no rule fired on.
+    """Judge the risk rules in a replay's folder, and propose levels for ``budget`` false alarms a
+    year for each key and ``pages`` a year from each rule. ``scores`` adds ``monitor.metric`` pairs
+    that no rule watches.
 
     A key is judged against its own price, and one that is not a price against ``index``.
     """
-    folder, terms = Path(replay), terms or Terms()
-    if not (budget >= 0 and 0 < most_time_on < 1):
-        raise InputError("the budget is at least 0, and the most time on is between 0 and 1")
+    folder, result = Path(replay), Backtest(terms or Terms(), budget, pages, most_time_on)
+    if not (budget >= 0 and pages > 0 and 0 < most_time_on < 1):
+        raise InputError("the budget is at least 0, pages above 0, and most time on under 1")
     if volatility is not None and not 0 < volatility < _MOST_VOLATILITY:
         raise InputError(f"volatility is a fraction, such as 0.2 for 20%, not {volatility:g}")
-    if unclear := [score for score in scores if "." not in score]:
-        raise InputError(f"write a score as MONITOR.METRIC, not {unclear[0]!r}")
     incidents = incidents_of(read_alerts(folder / "alerts.jsonl"))
-    incidents = incidents[incidents["route"].isin(["risk", "shadow"])]
-    subjects: dict[tuple[str, ...], pd.DataFrame] = {
-        (str(monitor), str(metric), str(rule)): fired
-        for (monitor, metric, rule), fired in incidents.groupby(["monitor", "metric", "rule"])
-    }
-    subjects |= {(*score.partition(".")[::2], ""): incidents[:0] for score in scores}
-    found = _read_scores(folder / "scores.csv", {_RETURNS, *(s[:2] for s in subjects)})
-    closes = _closes(found.get(_RETURNS, {}), prices)
+    ran, asked = _rules_run(folder, incidents), [_rule_on(score) for score in scores]
+    wanted = {*PRICE_SCORES, *((one.rule.monitor, one.rule.metric) for one in [*ran, *asked])}
+    found = read_scores(folder / "scores.csv", wanted)
+    closes = closes_of(found, prices)
+    if absent := [score for score in scores if score.partition(".")[::2] not in found]:
+        raise InputError(f"{folder / 'scores.csv'} has no score {absent[0]}")
     if index is not None and index not in closes:
         raise unknown("price in this replay", index, closes)
     scored = sorted({key for by_key in found.values() for key in by_key})
@@ -107,145 +110,136 @@ def backtest(
         raise unknown("key of the scores being judged", absent[0], scored)
     index = index or (next(iter(closes)) if len(closes) == 1 else None)
 
-    result = Backtest(terms, budget, pd.DataFrame(), pd.DataFrame())
     rules, thresholds, proposed = [], [], set()
-    for (monitor, metric, rule), fired in progress.track([*subjects.items()], "Judging alerts"):
-        if (monitor, metric) not in found:
-            raise InputError(f"{folder / 'scores.csv'} has no score {monitor}.{metric}")
-        chosen = {k: v for k, v in found[monitor, metric].items() if k in keys or not keys}
-        name = f"{monitor}: {rule or metric}"
-        if not chosen:
+    for recorded in progress.track([*ran, *asked], "Judging alerts"):
+        rule = recorded.rule
+        name = f"{rule.monitor}: {rule.name}"
+        fired = incidents[(incidents["monitor"] == rule.monitor) & (incidents["rule"] == rule.name)]
+        of_score = found.get((rule.monitor, rule.metric), {})
+        watched = {key: rows for key, rows in of_score.items() if rule.watches(key)}
+        chosen = {key: rows for key, rows in watched.items() if key in keys or not keys}
+        # A rule that is not about prices, and never fired, says nothing of their falls.
+        if not chosen or not (len(fired) or recorded in asked or closes.keys() & chosen):
             continue
-        if not (tracks := list(_tracks(chosen, fired, closes, index))):
-            result.skipped.append(name)
+        tracks = list(_tracks(chosen, fired, closes, index))
+        unjudged = [key for key in chosen if key not in closes and index is None]
+        if not tracks:
+            result.skipped += [name] if unjudged else []
             continue
-        if rule:
+        if unjudged:
+            result.skipped.append(f"{len(unjudged)} keys of {name}, such as {unjudged[0]}")
+        whole = Period(tracks, result.terms)
+        before = whole.judge([track.incidents for track in tracks])
+        if recorded in ran:
             result.tracks[name] = tracks
-            rules += _judge(name, tracks, terms, volatility)
-        below = bool(fired["below"].any())
-        if (monitor, metric, below) not in proposed:
-            proposed.add((monitor, metric, below))
-            naming = {"score": f"{monitor}.{metric}", "fires": "below" if below else "above"}
-            rows = _propose(tracks, terms, -1 if below else 1, budget, most_time_on)
-            thresholds += [naming | row for row in rows]
+            result.unrecorded += [name] if recorded.judged is None else []
+            rules += _beside_baseline(name, before, whole, volatility)
+        if (question := (rule.monitor, rule.metric, rule.direction, *chosen)) in proposed:
+            continue
+        proposed.add(question)
+        trials = _propose(result, rule, whole)
+        thresholds += [row for _, _, row in trials.values()]
+        if "hindsight" not in trials:
+            result.unproposed.append(name)
+            continue
+        new, verdict, _ = trials["hindsight"]
+        new = replace(new, keys=tuple(map(glob.escape, chosen))) if keys else new
+        held_out = trials["second half"][1] if "second half" in trials else None
+        seen, written = recorded.judged, judged_in(watched.values())
+        result.proposals.append(
+            ProposedRule(new, rule, before, verdict, held_out, seen, written, len(unjudged))
+        )
     result.rules, result.thresholds = pd.DataFrame(rules), pd.DataFrame(thresholds)
     return result
 
 
-def _read_scores(
-    path: Path, wanted: set[tuple[str, ...]]
-) -> dict[tuple[str, ...], dict[str, pd.Series]]:
-    """By monitor and metric, then by key: each day's last known value."""
-    types = dict.fromkeys(["time", "monitor", "key", "metric"], "category") | {"value": "float64"}
-    parts = []
-    try:
-        options: dict[str, Any] = {"keep_default_na": False, "na_values": {"value": [""]}}
-        for chunk in pd.read_csv(
-            path, usecols=[*types], dtype=types, chunksize=_ROWS_AT_ONCE, **options
-        ):
-            chunk = chunk[pd.MultiIndex.from_frame(chunk[["monitor", "metric"]]).isin(wanted)]
-            times = chunk.pop("time").cat
-            days = np.array(times.categories.str[:10], "datetime64[D]").astype(np.int64)
-            parts.append(chunk.assign(day=days[times.codes]).dropna())
-    except (ValueError, AttributeError) as error:
-        raise InputError(f"{path} is not the scores file of a replay: {error}") from None
-    found: dict[tuple[str, ...], dict[str, pd.Series]] = {}
-    last = pd.concat(parts).groupby(["monitor", "metric", "key", "day"])["value"].last()
-    for _, values in last.groupby(level=[0, 1, 2]):
-        monitor, metric, key, _ = values.index[0]
-        # A key that a spreadsheet would run as a formula was written behind an apostrophe.
-        plain = key[1:] if csv_field(key[1:]) == csv_field(key) else key
-        found.setdefault((monitor, metric), {})[plain] = values.droplevel([0, 1, 2])
-    return found
+def _rules_run(folder: Path, incidents: pd.DataFrame) -> list[RecordedRule]:
+    """The risk rules. One that is not recorded, as of a candidate since dropped, has its alerts."""
+    rules = {(one.rule.monitor, one.rule.name): one for one in read_rules(folder)}
+    for one in incidents[incidents["route"].isin(["risk", "shadow"])].to_dict("records"):
+        if (one["monitor"], one["rule"]) not in rules:
+            side = {"below" if one["value"] < one["threshold"] else "above": one["threshold"]}
+            rule = Rule(name=one["rule"], monitor=one["monitor"], metric=one["metric"], **side)
+            rules[rule.monitor, rule.name] = RecordedRule(rule)
+    return [one for _, one in sorted(rules.items()) if one.rule.route == "risk"]
 
 
-def _closes(returns: dict[str, pd.Series], prices: Source | None) -> dict[str, pd.Series]:
-    if prices is None:
-        closes = {key: (1 + values).cumprod() for key, values in returns.items()}
-    else:
-        table = read_series(prices)
-        table.index = pd.Index(table.index.to_numpy("datetime64[D]").astype(np.int64))
-        closes = {str(key): column.dropna() for key, column in table.items()}
-    if not (closes := {key: values[values > 0] for key, values in closes.items()}):
-        raise InputError("the replay has no returns from the rolling monitor; give --prices")
-    return closes
+def _rule_on(score: str) -> RecordedRule:
+    monitor, dot, metric = score.partition(".")
+    if not dot:
+        raise InputError(f"write a score as MONITOR.METRIC, not {score!r}")
+    name = "".join(filter(str.isalnum, score.title()))[:59] + "High"
+    return RecordedRule(Rule(name=name, monitor=monitor, metric=metric))
 
 
 def _tracks(
-    scores: dict[str, pd.Series],
+    scores: Mapping[str, Rows],
     incidents: pd.DataFrame,
-    closes: dict[str, pd.Series],
+    closes: Mapping[str, pd.Series],
     index: str | None,
 ) -> Iterator[Track]:
-    spans = dict(iter(incidents.groupby("key")[["start", "end"]]))
-    for key, values in scores.items():
-        price = closes.get(key, closes.get(index or ""))
-        if price is None:
-            continue
-        start = int(price.index.searchsorted(values.index[0]))
-        days = price.index.to_numpy()[start:]
-        if len(days) < 2:
-            continue
-        on = np.zeros(len(days), np.bool_)
-        for first, last in days.searchsorted(spans[key].to_numpy() // DAY) if key in spans else ():
-            on[first : max(last, first + 1)] = True
-        yield Track(key, price, start, values.reindex(days, method="ffill").to_numpy(), on)
+    spans = {
+        key: Spans(*own.to_numpy(np.int64).T // DAY)
+        for key, own in incidents.groupby("key")[["fired", "resolved"]]
+    }
+    for key, rows in scores.items():
+        price, live = closes.get(key, closes.get(index or "")), rows.days[~np.isnan(rows.values)]
+        if price is not None and len(live):
+            start = int(price.index.searchsorted(live[0]))
+            if len(price) - start > 1:
+                yield Track(key, price, start, rows, spans.get(key, _NO_INCIDENTS))
 
 
-def _judge(
-    name: str, tracks: list[Track], terms: Terms, level: float | None
+def _beside_baseline(
+    name: str, verdict: Verdict, period: Period, level: float | None
 ) -> list[dict[str, Any]]:
-    falls = [track.falls(terms) for track in tracks]
-    verdict = pooled([one.judge(track.on) for one, track in zip(falls, tracks, strict=True)])
-    volatilities = [np.nan_to_num(track.volatility()) for track in tracks]
+    volatilities = [np.nan_to_num(track.volatility()) for track in period.tracks]
     if level is None:
         level = float(np.quantile(np.concatenate(volatilities), 1 - verdict.time_on))
-    plain = pooled([one.judge(v > level) for one, v in zip(falls, volatilities, strict=True)])
+    pairs = zip(period.falls, volatilities, strict=True)
+    plain = pooled([falls.judge(volatility > level) for falls, volatility in pairs])
     return [
-        {"rule": name, "keys": len(tracks)} | _figures(verdict),
-        {"rule": f"volatility above {level:.0%}", "keys": len(tracks)} | _figures(plain),
+        {"rule": label, "keys": len(period.tracks)} | _figures(one, period)
+        for label, one in [(name, verdict), (f"volatility above {level:.0%}", plain)]
     ]
 
 
 def _propose(
-    tracks: list[Track], terms: Terms, sign: int, budget: float, most_time_on: float
-) -> Iterator[dict[str, Any]]:
-    # One date splits every key, since keys fall together and would otherwise leak to one another.
-    middle = np.median(np.concatenate([track.days for track in tracks]))
-    cuts = [int(track.days.searchsorted(middle)) for track in tracks]
-    whole = [slice(0, len(track.on)) for track in tracks]
-    first = [slice(0, cut) for cut in cuts]
-    second = [slice(cut, len(track.on)) for cut, track in zip(cuts, tracks, strict=True)]
-
-    def parts(slices: list[slice], blind: bool) -> list[tuple[Falls, Floats]]:
-        return [
-            (track.falls(terms, part, blind=blind), sign * track.scores[part])
-            for track, part in zip(tracks, slices, strict=True)
-            if part.start < part.stop
-        ]
-
-    for label, chosen_on, judged_on in [
-        ("second half", first, second),
-        ("hindsight", whole, whole),
-    ]:
-        rule = propose(sweep(parts(chosen_on, True), most_time_on), budget)
-        if rule is not None and rule.verdict.warned:
-            verdicts = [
-                falls.judge(alert_days(scores, rule.fire, rule.clear))
-                for falls, scores in parts(judged_on, False)
-            ]
-            levels = {"level": sign * rule.fire, "clear": sign * rule.clear, "judged on": label}
-            yield levels | _figures(pooled(verdicts))
+    result: Backtest, rule: Rule, whole: Period
+) -> dict[str, tuple[Rule, Verdict, dict[str, Any]]]:
+    """By what they are judged on: the levels as a rule, their verdict, and a row of the table."""
+    sign, side, trials = rule.direction, "below" if rule.direction < 0 else "above", {}
+    for label, (chosen_on, judged_on) in {
+        "second half": Period.halves(whole.tracks, result.terms),
+        "hindsight": (whole, whole),
+    }.items():
+        judge = partial(chosen_on.judge_rule, sign, with_chance=False)
+        tried = try_levels(sign * chosen_on.scores(), judge, result.most_time_on)
+        best = propose(tried, result.budget, result.pages * chosen_on.years)
+        if best is None or not best.verdict.warned:
+            continue
+        verdict = judged_on.judge_rule(sign, best.fire, best.clear, with_chance=True)
+        # Adding zero turns -0.0 into 0.0.
+        level, clear = sign * best.fire + 0.0, sign * best.clear + 0.0
+        levels = {"above": None, "below": None, side: level, "clear": clear}
+        row = {"rule": f"{rule.monitor}: {rule.name}", "score": f"{rule.monitor}.{rule.metric}"}
+        row_levels = {"fires": side, "level": level, "clear": clear, "judged on": label}
+        new = replace(rule, hold=Duration(0), confidence=None, **levels)
+        trials[label] = new, verdict, row | row_levels | _figures(verdict, judged_on)
+    return trials
 
 
-def _figures(verdict: Verdict) -> dict[str, Any]:
+def _figures(verdict: Verdict, period: Period) -> dict[str, Any]:
     return {
         "episodes": verdict.episodes,
         "warned": verdict.warned,
         "by chance": verdict.chance_warned,
+        "beats chance": verdict.beats_chance,
         "early": verdict.warned_early,
         "early by chance": verdict.chance_warned_early,
         "median lead": verdict.median_lead_days,
         "false a year": verdict.false_alarms_a_year,
         "time on": verdict.time_on,
+        "pages": verdict.pages,
+        "pages a year": verdict.pages / period.years,
     }

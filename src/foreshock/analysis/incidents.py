@@ -2,77 +2,61 @@
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
 import msgspec
 import numpy as np
 import pandas as pd
 
-from foreshock.engine.alerts import ALERT_FORMAT
+from foreshock.engine.alerts import ALERT_FORMAT, Alert
+from foreshock.engine.incidents import Incident, Incidents
 from foreshock.engine.lineup import CANDIDATE, MODEL_CHANGE, PREVIOUS, REFUSED
 from foreshock.errors import InputError
 from foreshock.times import LATEST, NEVER, format_duration, format_time, parse_time
 
-_NAMING = ("monitor", "rule", "metric", "key", "route")
+type Written = Alert
 
 
-class Written(msgspec.Struct, frozen=True):
-    """The fields of an alert's JSON that an analysis needs."""
-
-    version: int
-    incident: str
-    desk: str
-    rule: str
-    monitor: str
-    key: str
-    metric: str
-    state: str
-    time: str
-    since: str
-    route: str
-    summary: str
-    value: float | None
-    threshold: float
-
-
-def parse_alert(text: bytes, place: str) -> Written:
+def parse_alert(text: bytes, place: str) -> Alert:
+    """The reverse of ``Alert.to_json``."""
     try:
-        alert = msgspec.json.decode(text, type=Written)
-        parse_time(alert.time), parse_time(alert.since)
+        fields = msgspec.json.decode(text, type=dict[str, Any])
+        version = fields.get("version", ALERT_FORMAT)
+        if version == ALERT_FORMAT:
+            times = {name: msgspec.convert(fields.get(name), str) for name in ("time", "since")}
+            fields |= {name: parse_time(time)[0] for name, time in times.items()}
+            return msgspec.convert(fields, Alert)
     except (msgspec.DecodeError, ValueError, RecursionError) as error:
         raise InputError(f"{place} is not an alert: {error}") from None
-    if alert.version != ALERT_FORMAT:
-        raise InputError(f"{place} has alert format {alert.version}; upgrade Foreshock")
-    return alert
+    raise InputError(f"{place} has alert format {version}; upgrade Foreshock")
 
 
-def read_alerts(path: Path) -> Iterator[Written]:
+def read_alerts(path: Path) -> Iterator[Alert]:
     with path.open(encoding="utf-8-sig", errors="replace") as file:
         for number, line in enumerate(file, 1):
             if line.strip():
                 yield parse_alert(line.encode(), f"{path} line {number}")
 
 
-def incidents_of(alerts: Iterable[Written]) -> pd.DataFrame:
-    """A row for each incident, however often its alerts were delivered.
-
-    ``end`` is ``LATEST`` while it fires, and ``below`` says that its rule fires on low values.
-    """
-    rows: dict[str, dict[str, object]] = {}
+def incidents_of(alerts: Iterable[Alert]) -> pd.DataFrame:
+    """A row for each incident. ``resolved`` is ``LATEST`` while it fires."""
+    incidents = Incidents()
     for alert in alerts:
         if alert.rule != MODEL_CHANGE:
-            fields = {name: getattr(alert, name) for name in _NAMING}
-            start = parse_time(alert.since)[0]
-            row = rows.setdefault(alert.incident, fields | {"start": start, "end": LATEST})
             if alert.state == "resolved":
-                row["end"] = parse_time(alert.time)[0]
-            elif alert.value is not None and alert.value < alert.threshold:
-                row["below"] = True
-    table = pd.DataFrame(rows.values(), columns=[*_NAMING, "start", "end", "below"])
-    return table.assign(below=table["below"].notna()).sort_values("start", kind="stable")
+                # Its firing may be older than the topic's retention.
+                incidents.add(msgspec.structs.replace(alert, state="firing", value=None))
+            incidents.add(alert)
+    rows = map(msgspec.structs.astuple, incidents.all)
+    table = pd.DataFrame(rows, columns=Incident.__struct_fields__)
+    table["resolved"] = np.array(
+        [LATEST if one.resolved is None else one.resolved for one in incidents.all], np.int64
+    )
+    return table.sort_values("fired", kind="stable")
 
 
 def compare(
-    alerts: Iterable[Written], monitor: str, shadow: str | None = None
+    alerts: Iterable[Alert], monitor: str, shadow: str | None = None
 ) -> tuple[list[str], pd.DataFrame]:
     """How a model in shadow has alerted beside the active one, since the last change of either.
 
@@ -87,11 +71,11 @@ def compare(
             advice = answers[-1].summary if answers else "start one, or give --against"
             raise InputError(f"{monitor} has no model in shadow; {advice}")
         shadow = monitor + (PREVIOUS if changes[-1].key == "activate" else CANDIDATE)
-        start = parse_time(changes[-1].time)[0]
+        start = changes[-1].time
         heading = [changes[-1].summary, f"{monitor} against {shadow}, since {format_time(start)}"]
     incidents = incidents_of(alert for alert in alerts if alert.monitor in (monitor, shadow))
-    incidents = incidents[incidents["end"] > start]
-    incidents = incidents.assign(start=incidents["start"].clip(lower=start))
+    incidents = incidents[incidents["resolved"] > start]
+    incidents = incidents.assign(fired=incidents["fired"].clip(lower=start))
     rows = []
     for rule, both in incidents.groupby("rule"):
         active, other = both[both["monitor"] == monitor], both[both["monitor"] == shadow]
@@ -105,8 +89,8 @@ def compare(
                 "only active": len(active) - len(leads),
                 "only shadow": len(other) - len(lags),
                 "shadow's median timing": _timing(lead),
-                "active now": int((active["end"] == LATEST).sum()),
-                "shadow now": int((other["end"] == LATEST).sum()),
+                "active now": int((active["resolved"] == LATEST).sum()),
+                "shadow now": int((other["resolved"] == LATEST).sum()),
             }
         )
     return heading, pd.DataFrame(rows).set_index("rule") if rows else pd.DataFrame()
@@ -118,10 +102,10 @@ def _leads(incidents: pd.DataFrame, others: pd.DataFrame) -> list[int]:
     by_key = dict(iter(others.groupby("key")))
     for key, own in incidents.groupby("key"):
         if key in by_key:
-            starts, ends = by_key[key]["start"].to_numpy(), by_key[key]["end"].to_numpy()
-            first = np.searchsorted(ends, own["start"], side="right")
+            starts, ends = by_key[key]["fired"].to_numpy(), by_key[key]["resolved"].to_numpy()
+            first = np.searchsorted(ends, own["fired"], side="right")
             begun = np.append(starts, LATEST)[first]
-            leads += (own["start"] - begun)[begun < own["end"]].tolist()
+            leads += (own["fired"] - begun)[begun < own["resolved"]].tolist()
     return leads
 
 

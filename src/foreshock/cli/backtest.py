@@ -21,6 +21,9 @@ def register(app: typer.Typer) -> None:
             typer.Option(metavar="MONITOR.METRIC", help="Propose thresholds for this score too."),
         ] = None,
         budget: Annotated[float, typer.Option(help="False alarms a year, for each key.")] = 0.3,
+        pages: Annotated[
+            float, typer.Option(help="Pages a year from each proposed rule, over all its keys.")
+        ] = 12,
         most_time_on: Annotated[
             float, typer.Option(help="The largest share of days that a proposed rule is on.")
         ] = 0.25,
@@ -47,16 +50,21 @@ def register(app: typer.Typer) -> None:
             scores=score or (),
             prices=prices,
             budget=budget,
+            pages=pages,
             most_time_on=most_time_on,
             volatility=volatility,
             terms=Terms(fall, window, near_high=fall / 2),
         )
         parts = [
             textwrap.fill(words.definition(result.terms), 100),
-            as_text(result.rules, words.FORMATS) or "No risk rule that fired can be judged.",
+            as_text(result.rules, words.FORMATS) or "No risk rule can be judged.",
             textwrap.fill(words.advice(result), 100),
-            as_text(result.thresholds, words.FORMATS),
-            *words.omissions(result),
+            *(
+                f"{caption}\n{as_text(rows, words.FORMATS)}"
+                for caption, rows in words.threshold_tables(result)
+            ),
+            words.desk_file(result),
+            *(textwrap.fill(note, 100) for note in words.omissions(result)),
             textwrap.fill(words.CAVEAT, 100),
             f"Report: {words.write_report(result, replay / 'backtest.html')}",
         ]

@@ -1,6 +1,7 @@
 """Alert rules, as monitors declare them and as the ``[rules.NAME]`` tables change them."""
 
 import math
+from fnmatch import fnmatchcase
 from typing import Annotated, Literal
 
 import msgspec
@@ -70,6 +71,9 @@ class Rule(Section, frozen=True):
     @property
     def clear_level(self) -> float:
         return self.level if self.clear is None else self.clear
+
+    def watches(self, key: str) -> bool:
+        return any(key == name or fnmatchcase(key, name) for name in self.keys)
 
     def changed_by(self, other: Rule, fields: set[str]) -> Rule:
         """This rule with some fields of another. A moved level takes its clear level along.

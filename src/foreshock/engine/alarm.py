@@ -1,12 +1,9 @@
-"""One rule's state machine, for all of a monitor's keys at once.
+"""One rule at work on all of a monitor's keys. Its state machine is in ``models.rule_state``.
 
-    quiet --past the level--> pending --for the hold time--> firing --back at clear--> quiet
-
-Only a live value moves a key. An unknown or closed one leaves it where it is, so a dead feed never
-looks like a recovery.
+Only a live value moves a key: any other is unknown to the rule, and a closed market is skipped.
 """
 
-from fnmatch import fnmatchcase
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,12 +12,24 @@ from foreshock.arrays import Codes, Flags, Floats, Ints
 from foreshock.desk.rules import Rule
 from foreshock.feeds.status import CLOSED, LIVE
 from foreshock.kernels import kernel
+from foreshock.models.rule_state import compare, transition
 from foreshock.monitors import Monitor, View
 from foreshock.monitors.scores import Scoreboard
 from foreshock.table import Column, Table
-from foreshock.times import NEVER
+from foreshock.times import DAY, NEVER
 
 _NO_ROWS: Ints = np.empty(0, np.int64)
+
+
+class Judged(NamedTuple):
+    """The live values that a rule has met in this run, less those that repeat a key's last.
+
+    A back-test compares this with ``scores.csv``, to learn if that file holds all the rule saw.
+    """
+
+    values: int
+    day_sum: int
+    """Of the days on which it met them."""
 
 
 class Alarm:
@@ -33,11 +42,20 @@ class Alarm:
         self._direction = rule.direction
         self._levels = (rule.direction * rule.level, rule.direction * rule.clear_level)
         self._state = Table(
-            watched=Column(False), firing=Column(False), since=Column(NEVER), moved=Column(NEVER)
+            watched=Column(False),
+            firing=Column(False),
+            since=Column(NEVER),
+            moved=Column(NEVER),
+            latest=Column(),
         )
+        self._judged = np.zeros(2, np.int64)
+
+    @property
+    def judged(self) -> Judged:
+        return Judged(*self._judged.tolist())
 
     def watches(self, key: str) -> bool:
-        return any(key == name or fnmatchcase(key, name) for name in self.rule.keys)
+        return self.rule.watches(key)
 
     def is_firing(self, row: int) -> bool:
         return bool(self._state["firing"][row])
@@ -50,8 +68,8 @@ class Alarm:
             return []
         self._follow_board()
         table, state = self._board.table, self._state
+        values = table["values"][rows, self._metric]
         if self.rule.confidence is None:
-            values = table["values"][rows, self._metric]
             pressure = relief = values if self._direction > 0 else -values
             level, clear = self._levels
         else:
@@ -62,6 +80,7 @@ class Alarm:
             clear = min(level, 0.5)
         return _advance(
             rows,
+            values,
             pressure,
             relief,
             level,
@@ -73,6 +92,8 @@ class Alarm:
             state["firing"],
             state["since"],
             state["moved"],
+            state["latest"],
+            self._judged,
         ).tolist()
 
     def deadlines(self, after: int, until: int) -> list[int]:
@@ -129,6 +150,7 @@ def _pending(since: Ints, firing: Flags, begun_by: int) -> Ints:
 @kernel
 def _advance(
     rows: Ints,
+    values: Floats,
     pressure: Floats,
     relief: Floats,
     level: float,
@@ -140,23 +162,28 @@ def _advance(
     firing: Flags,
     since: Ints,
     moved: Ints,
+    latest: Floats,
+    judged: Ints,
 ) -> Ints:
     flipped = np.empty(len(rows), np.int64)
     found = 0
     for index, row in enumerate(rows):
-        # At most one change in a step: an alert that resolved as it fired would reach no one.
-        if not watched[row] or status[row] == CLOSED or moved[row] == time:
+        if not watched[row] or status[row] == CLOSED:
             continue
-        if firing[row]:
-            flips = status[row] == LIVE and relief[index] <= clear
-        elif status[row] == LIVE and pressure[index] > level:
-            if since[row] == NEVER:
-                since[row] = time
-            flips = time - since[row] >= hold
-        else:
-            since[row], flips = NEVER, False
+        live = status[row] == LIVE and not np.isnan(values[index])
+        if live and values[index] != latest[row]:
+            latest[row] = values[index]
+            judged[0] += 1
+            judged[1] += time // DAY
+        # At most one change in a step: an alert that resolved as it fired would reach no one.
+        if moved[row] == time:
+            continue
+        past_level, cleared = compare(pressure[index], relief[index], level, clear)
+        flips, since[row] = transition(
+            firing[row], since[row], time, live and past_level, live and cleared, hold
+        )
         if flips:
-            firing[row], since[row], moved[row] = not firing[row], NEVER, time
+            firing[row], moved[row] = not firing[row], time
             flipped[found] = row
             found += 1
     return flipped[:found]

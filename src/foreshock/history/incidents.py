@@ -1,62 +1,17 @@
-"""A run's alerts, each firing joined to its resolution and put into words for the report."""
+"""A run's incidents, in tables for the report."""
 
 from collections.abc import Sequence
 
-import msgspec
 import numpy as np
 import pandas as pd
 
-from foreshock.engine import Alert
-from foreshock.engine.alerts import format_value
-from foreshock.times import DAY, MINUTE, SECOND, format_duration, format_time
+from foreshock.engine.incidents import Incident, Incidents
+from foreshock.times import DAY, format_duration, format_time
+
+__all__ = ["SEVERITIES", "Incident", "Incidents", "format_moment", "incident_table", "rule_table"]
 
 SEVERITIES = ("critical", "warning", "info")
 _DAYS_TO_A_YEAR = 365.25
-_DRIVERS_SHOWN = 3
-_NOTES_SHOWN = 3
-
-
-class Incident(msgspec.Struct, gc=False):
-    rule: str
-    monitor: str
-    key: str
-    metric: str
-    severity: str
-    route: str
-    fired: int
-    value: float
-    summary: str
-    why: str
-    resolved: int | None = None
-
-
-class Incidents:
-    def __init__(self) -> None:
-        self.all: list[Incident] = []
-        self._open: dict[str, Incident] = {}
-
-    def add(self, alert: Alert) -> None:
-        if alert.state == "firing":
-            value = np.nan if alert.value is None else alert.value
-            self._open[alert.incident] = incident = Incident(
-                *(alert.rule, alert.monitor, alert.key, alert.metric, alert.severity, alert.route),
-                *(alert.time, value, alert.summary, _why(alert)),
-            )
-            self.all.append(incident)
-        elif alert.incident in self._open:
-            self._open.pop(alert.incident).resolved = alert.time
-
-
-def _why(alert: Alert) -> str:
-    lines = []
-    for driver in alert.drivers[:_DRIVERS_SHOWN]:
-        effect = f"{'+' if driver.effect > 0 else ''}{format_value(driver.effect, alert.unit)}"
-        lines.append(f"{driver.name}: {effect}" + (f" ({driver.detail})" if driver.detail else ""))
-    if alert.interval:
-        lines.append("Interval " + " to ".join(format_value(x, alert.unit) for x in alert.interval))
-    if oldest := max(alert.input_ages.values(), default=0) * SECOND // MINUTE * MINUTE:
-        lines.append(f"Oldest input {format_duration(int(oldest))} old")
-    return "\n".join([*lines, *alert.notes[:_NOTES_SHOWN]])
 
 
 def format_moment(time: int) -> str:

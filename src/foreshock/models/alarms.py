@@ -4,9 +4,9 @@ Everything here counts trading days: one position in an array for each close.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -14,8 +14,13 @@ from numpy.lib.stride_tricks import sliding_window_view
 from foreshock.arrays import Flags, Floats, Ints
 from foreshock.errors import InputError
 from foreshock.models.rolling import TRADING_DAYS
+from foreshock.models.rule_state import changes
 
 _THRESHOLDS_TRIED = 100
+_RARER_THRESHOLDS = 20
+_SHIFTS_COMPARED = 200
+_MOST_LUCK = 0.05
+_LEAST_GAIN = 1.05
 
 
 @dataclass(frozen=True)
@@ -53,6 +58,18 @@ class Verdict(NamedTuple):
     """The mean over every shift of the same alert in time, with wrap-around."""
 
     chance_warned_early: float
+    shifted_warned: Floats
+    """The episodes warned of under each of 200 evenly spaced shifts."""
+
+    pages: int
+    """How many times it fired."""
+
+    @property
+    def beats_chance(self) -> Literal["no", "unclear", "yes"]:
+        """Unclear if it is 5% above the shifts' mean, but over one in twenty of them do as well."""
+        if not self.warned > _LEAST_GAIN * self.chance_warned:
+            return "no"
+        return "yes" if np.mean(self.shifted_warned >= self.warned) <= _MOST_LUCK else "unclear"
 
     @property
     def episodes(self) -> int:
@@ -119,6 +136,10 @@ class Falls:
         firsts = np.flatnonzero(np.diff(days, prepend=-np.inf) > self.terms.merge_days)
         excused = np.logical_or.reduceat(self._excused[days], firsts)
         leads = [len(w) - on[w].argmax() if on[w].any() else np.nan for w in self._windows]
+        hits, early_hits = (
+            _hits_by_shift(on, windows) if with_chance else np.full(1, np.nan)
+            for windows in (self._windows, self._early)
+        )
         return Verdict(
             days=self.days,
             days_on=len(days),
@@ -127,8 +148,10 @@ class Falls:
             years=self.days / self.terms.days_a_year,
             lead_days=np.array(leads, np.float64),
             warned_early=sum(bool(on[window].any()) for window in self._early),
-            chance_warned=_mean_hits(on, self._windows) if with_chance else math.nan,
-            chance_warned_early=_mean_hits(on, self._early) if with_chance else math.nan,
+            chance_warned=float(hits.mean()),
+            chance_warned_early=float(early_hits.mean()),
+            shifted_warned=hits[np.arange(_SHIFTS_COMPARED) * len(hits) // _SHIFTS_COMPARED],
+            pages=int((np.diff(days, prepend=-2) > 1).sum()),
         )
 
 
@@ -153,42 +176,61 @@ def alert_days(scores: Floats, fire: float, clear: float | None = None) -> Flags
     >>> alert_days(np.array([1, 5, 4, np.nan, 2, 4]), fire=4, clear=2).astype(int)
     array([0, 1, 1, 1, 0, 0])
     """
-    fired = scores > fire
-    decisive = fired | (scores <= (fire if clear is None else clear))
-    return fired[np.maximum.accumulate(np.where(decisive, np.arange(len(scores)), 0))]
+    scores, clear = np.asarray(scores, np.float64), fire if clear is None else clear
+    changed = np.bincount(changes(scores, float(fire), float(clear)), minlength=len(scores))
+    return changed.cumsum() % 2 == 1
 
 
 def sweep(keys: Sequence[tuple[Falls, Floats]], most_time_on: float = 0.25) -> list[Proposal]:
-    """Rules from the strictest down, for each key's falls and scores.
+    """`try_levels` for each key's falls and its scores, one a day."""
+
+    def judge(fire: float, clear: float) -> Verdict:
+        alerts = [(falls, alert_days(scores, fire, clear)) for falls, scores in keys]
+        return pooled([falls.judge(on, with_chance=False) for falls, on in alerts])
+
+    return try_levels(np.concatenate([scores for _, scores in keys]), judge, most_time_on)
+
+
+def try_levels(
+    scores: Floats, judge: Callable[[float, float], Verdict], most_time_on: float
+) -> list[Proposal]:
+    """Rules from the strictest down, each with the verdict on its two levels.
 
     Each fires at a quantile of the scores and clears at the one that is exceeded half as often
     again, so that a score hovering at the threshold does not page twice.
     """
-    known = np.concatenate([scores[np.isfinite(scores)] for _, scores in keys])
-    if not len(known):
+    if not len(known := scores[np.isfinite(scores)]):
         return []
     tails = np.linspace(0, most_time_on, _THRESHOLDS_TRIED + 1)[1:]
+    # Among many keys, a level that pages rarely lies far out in the tail.
+    rarer = tails[0] * 0.7 ** np.arange(_RARER_THRESHOLDS, 0, -1)
+    tails = np.concatenate([rarer[rarer * len(known) >= 1], tails])
     levels = np.quantile(known, np.column_stack([1 - tails, np.maximum(1 - 1.5 * tails, 0)]))
-    proposals = []
     # Rounded first, so that the rule that is printed is the rule that was judged.
-    for fire, clear in dict.fromkeys((float(f"{a:.3g}"), float(f"{b:.3g}")) for a, b in levels):
-        alerts = [(falls, alert_days(scores, fire, clear)) for falls, scores in keys]
-        verdict = pooled([falls.judge(on, with_chance=False) for falls, on in alerts])
-        if verdict.time_on <= most_time_on:
-            proposals.append(Proposal(fire, clear, verdict))
-    return proposals
+    rounded = dict.fromkeys((float(f"{a:.3g}"), float(f"{b:.3g}")) for a, b in levels)
+    proposals = (Proposal(fire, clear, judge(fire, clear)) for fire, clear in rounded)
+    return [one for one in proposals if one.verdict.time_on <= most_time_on]
 
 
-def propose(rules: Sequence[Proposal], false_alarms_a_year: float) -> Proposal | None:
-    """Of a sweep's rules within the budget, the strictest that warns of the most episodes.
+def propose(
+    rules: Sequence[Proposal], false_alarms_a_year: float, pages: float = math.inf
+) -> Proposal | None:
+    """Of a sweep's rules within the budgets, the strictest that warns of the most episodes.
 
     The sweep's cap on time on matters here: an alert that is always on is never false.
     """
-    within = [rule for rule in rules if rule.verdict.false_alarms_a_year <= false_alarms_a_year]
+    within = [
+        rule
+        for rule in rules
+        if rule.verdict.false_alarms_a_year <= false_alarms_a_year and rule.verdict.pages <= pages
+    ]
     return max(within, key=lambda rule: rule.verdict.warned, default=None)
 
 
-def _mean_hits(on: Flags, windows: Sequence[Ints]) -> float:
-    """How many windows hold an alert day, on average over every shift in time."""
+def _hits_by_shift(on: Flags, windows: Sequence[Ints]) -> Floats:
+    """How many windows hold an alert day, under each shift in time."""
     shifted = sliding_window_view(np.tile(on, 2), len(on))
-    return sum(float(shifted[window].any(axis=0).mean()) for window in windows)
+    hits = np.zeros(len(on))
+    for window in windows:
+        hits += shifted[window].any(axis=0)
+    return hits
