@@ -1,3 +1,4 @@
+import logging
 import os
 from pathlib import Path
 
@@ -23,6 +24,23 @@ def data_folder():
     if not folder:
         pytest.skip("set FORESHOCK_TEST_DATA to a folder of the data sets in docs/data.md")
     return Path(folder).resolve()
+
+
+@pytest.fixture(autouse=True)
+def monitor_errors(_engine_log):
+    """The engine survives a monitor's error, but a test does not, unless it clears this list."""
+    yield _engine_log
+    errors, _engine_log[:] = list(_engine_log), []
+    if errors:
+        raise errors[0]
+
+
+@pytest.fixture(scope="session")
+def _engine_log():
+    errors, handler = [], logging.Handler(logging.ERROR)
+    handler.emit = lambda record: errors.append(record.exc_info[1])
+    logging.getLogger("foreshock.engine").addHandler(handler)
+    return errors
 
 
 @pytest.hookimpl(wrapper=True)

@@ -4,7 +4,8 @@ File readers, feeds and monitors each report their own. The terminal, the replay
 ``foreshock doctor`` and the desk page all show the same list.
 """
 
-from typing import Literal
+from collections.abc import Iterable
+from typing import Literal, get_args
 
 import msgspec
 
@@ -25,4 +26,9 @@ class Diagnostic(msgspec.Struct, frozen=True):
     fix: str
 
     def __str__(self) -> str:
-        return f"{self.subject}: {self.cause}. {self.fix}."
+        return f"{self.subject}: {self.cause}. {self.fix}{'' if self.fix.endswith('?') else '.'}"
+
+
+def by_seriousness(diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:
+    kinds = get_args(Kind.__value__)
+    return sorted(dict.fromkeys(diagnostics), key=lambda one: kinds.index(one.kind))

@@ -1,4 +1,7 @@
-"""Users' text, made safe for a terminal or a log."""
+"""Users' text in messages."""
+
+import unicodedata
+from collections.abc import Sequence
 
 
 def printable(text: str) -> str:
@@ -10,3 +13,30 @@ def printable(text: str) -> str:
     if text.isprintable():
         return text
     return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
+
+
+def counted(count: int, noun: str) -> str:
+    """
+    >>> counted(1, "row"), counted(1200, "row")
+    ('1 row', '1,200 rows')
+    """
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def listed(names: Sequence[str], most: int = 5) -> str:
+    """
+    >>> listed(["A"]), listed(["A", "B", "C"]), listed(["A", "B", "C"], most=2)
+    ('A', 'A, B and C', 'A, B and 1 more')
+    """
+    parts = [*names[:most], *([f"{len(names) - most:,} more"] if len(names) > most else [])]
+    return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
+
+
+def folded(name: str) -> str:
+    r"""A name less its letter case, spaces and invisible characters.
+
+    >>> folded("Core\u00a0") == folded("co\u200bre\t")
+    True
+    """
+    plain = unicodedata.normalize("NFKC", name).casefold().replace(" ", "")
+    return plain if plain.isprintable() else "".join(filter(str.isprintable, plain))

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from prometheus_client.parser import text_string_to_metric_families
 
 from foreshock.alerts import Notifier
+from foreshock.dashboards.api import overview
 from foreshock.dashboards import LiveDesks
 from foreshock.dashboards.metrics import Scrape
 from foreshock.dashboards.trail import MOST_SAMPLES, Trail
@@ -106,3 +107,16 @@ def test_the_notifiers_of_two_desks_share_one_family(monkeypatch):
     scrape = asyncio.run(scenario())
     assert samples(scrape, "foreshock_paging_up", "desk") == {"a": 1, "b": 1}
     assert scrape.text().count(b"# TYPE foreshock_paging_up") == 1
+
+
+def test_a_key_whose_figure_is_unknown_is_warming_on_metrics_and_the_api():
+    shown = Shown(only=("rolling", "instrument_stress"))
+    for day in (15, 16, 17):
+        shown.close(f"2008-09-{day}", {"ACME": 100})
+    text = Scrape(shown.live, with_scores=True).text().decode()
+    assert 'monitor="instrument_stress",status="warming",key="ACME"} 1' in text
+    assert 'monitor="instrument_stress",status="live"} 0' in text
+    rows = {one["name"]: one["rows"][0] for one in overview(shown.live.desks["default"])["monitors"]}
+    assert rows["instrument_stress"]["status"] == "warming"
+    statuses = rows["rolling"]["metric_status"]
+    assert (statuses["return"], statuses["volatility"]) == ("live", "warming")

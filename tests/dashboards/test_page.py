@@ -107,3 +107,10 @@ def test_a_lost_connection_is_announced_over_greyed_figures(tmp_path):
     assert "Connection lost" in document
     assert 'class="columns doubtful"' in document
     assert "Sharp fall: ACME" in document
+
+
+def test_what_is_not_covered_is_shown_as_text_with_its_fix(tmp_path):
+    rule = '[rules.Deep]\nmonitor = "rolling"\nmetric = "drawdown"\nkeys = ["<b>acme"]\nabove = 0.5'
+    document = shown(tmp_path, Shown(rule).close("2008-09-15", {"ACME": 100}).live)
+    assert "Rolling has no key '&lt;b&gt;acme'" in document
+    assert "did you mean 'ACME'?" in document

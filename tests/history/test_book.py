@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from foreshock.desk import Desk
 from foreshock.engine import Scores
 from foreshock.feeds.status import CLOSED, LIVE, STALE, STATUS_NAMES, WARMING
 from foreshock.history import book as book_module
@@ -16,7 +17,7 @@ from foreshock.history.book import ScoreBook
 from foreshock.history.long_form import LongForm
 from foreshock.times import format_day
 
-ROW = st.tuples(st.integers(-10, 20), st.sampled_from([LIVE, CLOSED, WARMING, STALE]))
+ROW = st.tuples(st.integers(0, 30), st.sampled_from([LIVE, CLOSED, WARMING, STALE]))
 STEPS = st.lists(
     st.tuples(st.sampled_from("mn"), st.dictionaries(st.sampled_from("CBA"), ROW, min_size=1)),
     max_size=40,
@@ -31,7 +32,7 @@ def scores_of(monitor, time, rows):
 
 
 def lines_of(steps, grain=None):
-    with closing(ScoreBook(grain)) as book:
+    with closing(ScoreBook(Desk(), grain)) as book:
         for time, (monitor, rows) in enumerate(steps):
             book.add(scores_of(monitor, time, rows))
         text, form = io.BytesIO(), LongForm(book)

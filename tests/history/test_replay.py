@@ -12,6 +12,8 @@ from typer.testing import CliRunner
 
 import foreshock
 from foreshock.cli import build_app
+from foreshock.demo.markets import real_prices
+from foreshock.desk import parse_desk
 from foreshock.engine import Engine, Outcome
 from foreshock.errors import DeskError, InputError
 from foreshock.history import Recorder
@@ -133,8 +135,8 @@ def test_the_command_notes_look_alike_keys_and_an_unconfirmed_last_jump(tmp_path
     path = tmp_path / "p.csv"
     path.write_text("date,ACME,acme\n2024-03-04,250,1\n2024-03-05,251,1\n2024-03-06,25100,1\n")
     printed = command("--prices", path, "--out", tmp_path).stdout
-    assert "'ACME' and 'acme' are spelt differently" in printed
-    assert "'prices/ACME' ends on a large jump" in printed
+    assert "'ACME' and 'acme' look alike" in printed
+    assert "25100" in printed.replace(",", "")
 
 
 def test_the_command_takes_reading_options(tmp_path):
@@ -171,3 +173,28 @@ def test_a_recorder_changes_its_folder_only_when_it_finishes(tmp_path, desk):
         "alerts.jsonl",
         "report.html",
     }
+
+
+def test_a_tick_on_the_next_morning_goes_in_that_days_row():
+    index = real_prices().loc["2007":"2008-09-12", ["SP500"]]
+    vix = [("VIX", str(day.date()), 20.0) for day in index.index]
+    morning = ("VIX", "2008-09-15T08:00:00Z", 28.0)
+
+    def stress(rows):
+        rates = pd.DataFrame(rows, columns=["series", "time", "value"])
+        scores = foreshock.replay(prices=index, rates=rates).scores
+        chosen = scores.query("monitor == 'market_stress' and metric == 'probability'")
+        return chosen.set_index("time").value
+
+    before, after = stress(vix), stress([*vix, morning])
+    assert after[:-1].equals(before)
+    assert after["2008-09-15"] > after["2008-09-12"]
+
+
+def test_a_day_lasts_until_it_has_ended_in_the_desks_time_zone():
+    times = ["2024-03-04T20:00Z", "2024-03-05T20:00Z", "2024-03-06T00:30Z"]
+    ticks = pd.DataFrame({"symbol": "A", "time": times, "price": [100, 101, 102]})
+    desk = parse_desk('[prices.A]\ntimezone = "America/New_York"')
+    returns = foreshock.replay(ticks, config=desk).scores.query("metric == 'return'")
+    assert returns.time.dt.day.tolist() == [4, 5]
+    assert returns.value.iloc[-1] == pytest.approx(0.02)

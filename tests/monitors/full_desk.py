@@ -33,6 +33,17 @@ monitor = "network"
 metric = "probability"
 above = 0.3
 hold = "3d"
+
+[rules.Limit]
+monitor = "portfolio"
+metric = "var"
+above = 1e9
+
+[rules.Misspelt]
+monitor = "rolling"
+metric = "drawdown"
+keys = ["sp500"]
+above = 0.2
 """
 CLAIMS_FROM, END = parse_time("2008-08-01")[0], parse_time("2008-11-14")[0]
 

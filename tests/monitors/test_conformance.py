@@ -136,6 +136,8 @@ def test_silence_is_not_shown_as_calm(monitor, abandoned):
     headlines = engine.view.scores[monitor].table["values"][:, 0]
     if engine.monitors[monitor].outputs[0].name == "silent":
         assert (headlines == 1).all()
+    elif monitor == "desk_health":
+        assert engine.view.scores[monitor].value("rules.Limit", "unjudged") == 1
     else:
         assert np.isnan(headlines).all()
     assert not [one for one in outcome.alerts if one.monitor == monitor and one.state == "resolved"]

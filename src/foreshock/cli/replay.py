@@ -6,6 +6,8 @@ from typing import Annotated, Any
 
 import typer
 
+from foreshock.text import printable
+
 
 def _files(holding: str) -> Any:
     return typer.Option(metavar="FILE", help=f"A file of {holding}. Repeatable.")
@@ -69,6 +71,6 @@ def register(app: typer.Typer) -> None:
         fired = Counter(f"{incident.rule} ({incident.route})" for incident in summary.incidents)
         for rule, count in fired.most_common():
             print(f"{count:>9,}  {rule}")
-        for note in summary.notes:
-            print(f"Note: {note}")
+        for note in (*summary.diagnostics, *summary.moves):
+            print(f"Note: {printable(str(note))}")
         print(f"Report: {summary.report}")

@@ -32,6 +32,7 @@ def overview(desk: LiveDesk) -> Json:
         "note": engine.desk.web.note,
         "time": None if engine.time == NEVER else format_time(engine.time),
         "feeds": freshness(desk),
+        "diagnostics": desk.diagnostics(),
         "monitors": [scores(seat, _ROWS_IN_AN_OVERVIEW) for seat in seats],
         "firing": [
             {"rule": rule, "count": len(alerts), "alerts": encoded(alerts[:_ALERTS_OF_A_RULE])}
@@ -50,7 +51,7 @@ def overview(desk: LiveDesk) -> Json:
 
 def scores(seat: Seat, most: int) -> Json:
     """A monitor's declarations, and the scores of its worst keys."""
-    monitor, table = seat.monitor, seat.board.table
+    monitor = seat.monitor
     return {
         "name": seat.name,
         "scope": monitor.scope,
@@ -58,7 +59,7 @@ def scores(seat: Seat, most: int) -> Json:
         "shadow": seat.shadow,
         "model_version": monitor.model_version,
         "outputs": [_output(seat, output) for output in monitor.outputs],
-        "statuses": count_statuses(table["status"]),
+        "statuses": count_statuses(seat.board.key_status()),
         "rows": [_row(seat, row) for row in worst_rows(seat, most)],
     }
 
@@ -69,7 +70,9 @@ def detail(desk: LiveDesk, seat: Seat, key: str, metric: str) -> Json:
     explanation = engine.explain(seat.name, key, metric)
     times, values = desk.trail.of(seat.board, key, engine.time)
     output = seat.monitor.outputs[seat.board.metrics.index(metric)]
-    return _row(seat, seat.board.table.row_of[key]) | {
+    row = _row(seat, seat.board.table.row_of[key])
+    return row | {
+        "status": row["metric_status"][metric],
         "monitor": seat.name,
         "metric": metric,
         "drivers": explanation.drivers,
@@ -113,9 +116,11 @@ def _row(seat: Seat, row: int) -> Json:
     table = seat.board.table
     key = table.keys[row]
     alerts = by_urgency(filter(None, (seat.firing.get((rule, key)) for rule in seat.alarms)))
+    statuses = [STATUS_NAMES[code] for code in seat.board.metric_status(slice(row, row + 1))[0]]
     return {
         "key": key,
-        "status": STATUS_NAMES[table["status"][row]],
+        "status": statuses[0],
+        "metric_status": dict(zip(seat.board.metrics, statuses, strict=True)),
         "day": format_day(table["days"][row]),
         "values": dict(zip(seat.board.metrics, table["values"][row].tolist(), strict=True)),
         "firing": {alert.metric: alert.severity for alert in reversed(alerts)},

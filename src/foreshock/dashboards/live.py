@@ -1,14 +1,19 @@
 """The desks that this process is running, and the little that is remembered only for showing."""
 
+import time
 from collections import deque
 
 from prometheus_client import CollectorRegistry, ProcessCollector
 
 from foreshock.dashboards.trail import Trail
+from foreshock.diagnostics import Diagnostic, by_seriousness
 from foreshock.engine import Alert, Engine, Outcome
 from foreshock.monitors import Notice
+from foreshock.text import counted
 
 _RECENT = 50
+# Diagnostics look at every key, so the wait between two looks grows with their cost.
+_REST_PER_DIAGNOSIS_SECOND = 100
 
 
 class LiveDesk:
@@ -23,6 +28,30 @@ class LiveDesk:
         self.notice_counts = dict.fromkeys(self.notices, 0)
         self.heard: dict[str, int] = {}
         """When each stream of records last brought something. Prices and rates keep their own."""
+        self._refused: dict[str, tuple[int, str]] = {}
+        self._diagnostics: list[Diagnostic] = []
+        self._diagnosed_step, self._next_diagnosis = -1, 0.0
+
+    def refuse(self, stream: str, reason: str) -> None:
+        """Note a message that this process could not use."""
+        self._refused[stream] = self._refused.get(stream, (0, ""))[0] + 1, reason
+
+    def diagnostics(self) -> list[Diagnostic]:
+        began = time.monotonic()
+        if self._diagnosed_step != self.steps and began >= self._next_diagnosis:
+            self._diagnostics, self._diagnosed_step = self.engine.diagnostics(), self.steps
+            self._next_diagnosis = began + _REST_PER_DIAGNOSIS_SECOND * (time.monotonic() - began)
+        refused = [
+            Diagnostic(
+                "ignored",
+                stream,
+                f"{counted(count, 'event')} could not be used, the latest because: {reason}",
+                "Correct the producer, or map its fields in the desk file; "
+                "`foreshock dead-letters` lists and resends them",
+            )
+            for stream, (count, reason) in self._refused.items()
+        ]
+        return by_seriousness(refused + self._diagnostics)
 
     def record(self, outcome: Outcome) -> None:
         view = self.engine.view
@@ -55,6 +84,11 @@ class LiveDesks:
 
     def detach(self, name: str) -> None:
         self.desks.pop(name, None)
+
+    def refuse(self, name: str, stream: str, reason: str) -> None:
+        """Any worker may read a desk's inputs; only the one that runs it has its page."""
+        if name in self.desks:
+            self.desks[name].refuse(stream, reason)
 
     def record(self, name: str, outcome: Outcome) -> None:
         self.desks[name].record(outcome)

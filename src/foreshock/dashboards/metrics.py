@@ -112,14 +112,15 @@ class Scrape:
         if not len(table):
             return
         rows = worst_rows(seat, engine.desk.web.metric_keys)
-        keys, status = table.keys[rows].tolist(), table["status"][rows]
+        statuses = seat.board.key_status()
+        keys, status = table.keys[rows].tolist(), statuses[rows]
         for output, values in zip(monitor.outputs, table["values"][rows].T, strict=True):
             scaled = values * (DAY / SECOND if is_in_days(output) else 1)
             name = metric_name(monitor.name, output)
             samples = zip(keys, scaled.tolist(), strict=True)
             self._columns.append(Column(name, output.meaning, labels, "key", samples))
 
-        self._add_each("monitor_keys", labels, "status", count_statuses(table["status"]).items())
+        self._add_each("monitor_keys", labels, "status", count_statuses(statuses).items())
         self._add("monitor_keys_left_out", labels, len(table) - len(rows))
         for code, word in enumerate(STATUS_NAMES):
             found = ((key, 1) for key in table.keys[rows[status == code]])

@@ -16,10 +16,12 @@ from foreshock.desk.series import SeriesSettings
 from foreshock.desk.web import Web
 from foreshock.errors import DeskError
 from foreshock.feeds.events import KINDS
+from foreshock.text import folded
 from foreshock.times import DAY, MINUTE, SECOND
 
 MAX_FILE_BYTES = 16 * 2**20
 SHORTEST_STEP = 100
+_CHOICES_SHOWN = 40
 _COMPLAINT = re.compile(r"(?P<cause>.*?)(?: - at (?:`key` in )?`\$(?P<path>[^`]*)`)?", re.DOTALL)
 _UNKNOWN_NAMES = {
     r"Object contains unknown field `(.*)`": "unknown field {!r}",
@@ -99,9 +101,13 @@ def parse_desk(text: str, source: str = "desk") -> Desk:
 
 def suggest(word: str, choices: Iterable[str]) -> str:
     """The fix for an unknown name: the nearest known one, or else all of them."""
-    choices = sorted(choices)
-    nearest = difflib.get_close_matches(word.lower(), choices, n=1)
-    return f"did you mean {nearest[0]!r}?" if nearest else f"choose from {', '.join(choices)}"
+    spellings = {folded(choice): choice for choice in sorted(choices)}
+    if nearest := difflib.get_close_matches(folded(word), spellings, n=1):
+        return f"did you mean {spellings[nearest[0]]!r}?"
+    names = list(spellings.values())
+    return (
+        f"choose from {', '.join(names[:_CHOICES_SHOWN])}{', ...' * (len(names) > _CHOICES_SHOWN)}"
+    )
 
 
 def _read[Shape](source: str, place: str, table: object, shape: type[Shape]) -> Shape:

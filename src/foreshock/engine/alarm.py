@@ -57,6 +57,11 @@ class Alarm:
     def watches(self, key: str) -> bool:
         return self.rule.watches(key)
 
+    def watched(self, rows: Ints) -> Ints:
+        """Those of these rows that the rule watches."""
+        self._follow_board()
+        return rows[self._state["watched"][rows]]
+
     def is_firing(self, row: int) -> bool:
         return bool(self._state["firing"][row])
 

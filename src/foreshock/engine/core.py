@@ -8,8 +8,10 @@ from foreshock.archive import Tree
 from foreshock.desk import Desk
 from foreshock.diagnostics import Diagnostic
 from foreshock.engine.alerts import Alert
+from foreshock.engine.diagnosis import Diagnosis
 from foreshock.engine.framing import conflate, step_end
 from foreshock.engine.lineup import Lineup
+from foreshock.engine.seat import Seat
 from foreshock.errors import StoredDataError
 from foreshock.feeds.claims import Ledger
 from foreshock.feeds.events import Command, Frame, Ticks
@@ -62,6 +64,8 @@ class Engine:
             "claims": self._ledger,
         }
         self._step = int(desk.step)
+        self._diagnosis = Diagnosis(desk, self.lineup, self.view, self._ledger)
+        self.view.diagnosis = self._diagnosis
 
     @property
     def time(self) -> int:
@@ -113,7 +117,7 @@ class Engine:
 
     def diagnostics(self) -> list[Diagnostic]:
         """What is being left out, assumed or not judged, each with its fix."""
-        return [found for one in self.monitors.values() for found in one.diagnose(self.view)]
+        return self._diagnosis.everything()
 
     def _deadlines(self, until: int) -> list[int]:
         """The empty steps in which a feed turns stale or a hold is up.
@@ -153,22 +157,31 @@ class Engine:
             news.add("day")
         news.update(f"commands/{command.monitor}" for command in commands)
         for name, seat in lineup.seats.items():
-            reading = None
-            if afresh or seat.is_woken(view, news):
+            if woken := afresh or seat.is_woken(view, news):
                 view.commands = [command for command in commands if command.monitor == name]
-                reading = seat.monitor.step(view)
-            if (scores := seat.post(view, reading)) is not None:
+            posted = len(outcome.scores)
+            try:
+                self._run(seat, woken, outcome)
+            except Exception as error:
+                # The event stays in the log, so an error that stopped the desk would always do so.
+                outcome.scores.extend(filter(None, [seat.fail(view, error)]))
+                news.add("faults")
+            if len(outcome.scores) > posted:
                 news.update(("scores/*", f"scores/{name}"))
-                outcome.scores.append(scores)
-            if afresh:
-                blanked, ended = seat.abandon_unscored(view)
-                outcome.scores.extend(blanked)
-                outcome.alerts.extend(ended)
-            if reading is not None and reading.notices and not seat.shadow:
-                outcome.notices.extend(seat.stamp(notice, time) for notice in reading.notices)
-            if scores is not None or afresh or seat.holding:
-                outcome.alerts.extend(seat.judge(view, every_key=afresh))
         return waiting
+
+    def _run(self, seat: Seat, woken: bool, outcome: Outcome) -> None:
+        view = self.view
+        scores, notices = seat.score(view) if woken else (seat.post(view, None), ())
+        if scores is not None:
+            outcome.scores.append(scores)
+        outcome.notices.extend(notices)
+        if view.afresh:
+            blanked, ended = seat.abandon_unscored(view)
+            outcome.scores.extend(blanked)
+            outcome.alerts.extend(ended)
+        if scores is not None or view.afresh or seat.holding:
+            outcome.alerts.extend(seat.judge(view, every_key=view.afresh))
 
     def _absorb(
         self, ticks: Mapping[str, Ticks], records: Mapping[str, Sequence[Any]]

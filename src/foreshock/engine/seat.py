@@ -1,7 +1,8 @@
 """A monitor at work on a desk: when it runs, its latest scores, and its rules' alerts."""
 
+import logging
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import msgspec
 import numpy as np
@@ -10,12 +11,15 @@ from foreshock.archive import Tree
 from foreshock.desk.rules import Rule, Runbook
 from foreshock.engine.alarm import Alarm
 from foreshock.engine.alerts import Alert, identify, summarise
+from foreshock.engine.failure import Failure, catching_up, describe, latest_positions
 from foreshock.feeds.events import TICK_FIELDS
 from foreshock.monitors import STALE, Explanation, Input, Monitor, Notice, Reading, View
 from foreshock.monitors.scores import Scoreboard, Scores
 
 _DRIVERS_IN_AN_ALERT = 5
 _NO_ROWS = np.empty(0, np.int64)
+
+logger = logging.getLogger(__name__)
 
 
 class Seat:
@@ -33,6 +37,8 @@ class Seat:
         """The alarms that can fire merely because time has passed."""
         self.firing: dict[tuple[str, str], Alert] = {}
         """By rule and key, as each alert stood when it fired."""
+        self.failure: Failure | None = None
+        """The last time that the monitor raised."""
         self._desk = desk
         self._keyed = [source for source in monitor.inputs if source.key is not None]
         self._wakers = {source.kind for source in monitor.inputs if source.key is None}
@@ -44,6 +50,34 @@ class Seat:
         if not news.isdisjoint(self._wakers):
             return True
         return any(source.kind in news and _has_news(view, source) for source in self._keyed)
+
+    def score(self, view: View) -> tuple[Scores | None, Sequence[Notice]]:
+        """Run the monitor. If it raises, call ``fail``."""
+        if self.failure is None or self.failure.recovered:
+            return self._score(view)
+        with catching_up(view, self.failure):
+            scored = self._score(view)
+        self.failure.recovered, self.failure.positions = True, []
+        return scored
+
+    def _score(self, view: View) -> tuple[Scores | None, Sequence[Notice]]:
+        reading = self.monitor.step(view)
+        if reading is None or not reading.notices or self.shadow:
+            return self.post(view, reading), ()
+        notices = [self._stamp(notice, view.time) for notice in reading.notices]
+        return self.post(view, reading), notices
+
+    def fail(self, view: View, error: Exception) -> Scores | None:
+        """Make every score unknown, until the monitor next runs without an error."""
+        earlier = self.failure
+        if earlier is None or earlier.recovered:
+            logger.error("desk %s: monitor %s failed", self._desk, self.name, exc_info=error)
+        missed = [*(earlier.positions if earlier else ()), *view.positions]
+        held = latest_positions(missed) if "positions" in self._wakers else []
+        self.failure = Failure(view.time, describe(error), positions=held)
+        table = self.board.table
+        rows = np.flatnonzero(table["status"] != STALE)
+        return self.post(view, Reading(table.keys[rows], table["values"][rows], STALE))
 
     def post(self, view: View, reading: Reading | None) -> Scores | None:
         """Put a reading on the board."""
@@ -60,7 +94,7 @@ class Seat:
         status[:], days[:] = reading.status, view.day if reading.days is None else reading.days
         board, series = self.board, reading.series
         rows = board.table.add(reading.keys) if series is None else board.rows_of_changed(series)
-        return board.post(view.time, rows, values, status, days)
+        return board.post(view.time, rows, values, status, days, series is not None)
 
     def abandon_unscored(self, view: View) -> tuple[list[Scores], list[Alert]]:
         """After a change of desk file: a market that the monitor no longer scores is unknown."""
@@ -76,17 +110,18 @@ class Seat:
         ]
         return [scores] if scores else [], ended
 
-    def stamp(self, notice: Notice, time: int) -> Notice:
+    def _stamp(self, notice: Notice, time: int) -> Notice:
         body = msgspec.json.encode(notice.body, order="sorted").decode()
         name = identify(self._desk, self.name, notice.topic, notice.key, time, body)
         return msgspec.structs.replace(
             notice, id=name, desk=self._desk, monitor=self.name, time=time
         )
 
-    def judge(self, view: View, every_key: bool) -> list[Alert]:
+    def judge(self, view: View, every_key: bool) -> Iterator[Alert]:
         """The alerts that fire or resolve now."""
         rows = np.arange(len(self.board.table)) if every_key else self.board.changed
-        alerts = self._retire(view.time) if every_key else []
+        if every_key:
+            yield from self._retire(view.time)
         for alarm in self.alarms.values():
             for row in alarm.advance(self.monitor, view, rows):
                 alert = self._alert(view, alarm.rule, row)
@@ -94,11 +129,15 @@ class Seat:
                     self.firing[alert.rule, alert.key] = alert
                 else:
                     del self.firing[alert.rule, alert.key]
-                alerts.append(alert)
-        return alerts
+                yield alert
 
     def explain(self, view: View, key: str, metric: str) -> Explanation:
-        explanation = self.monitor.explain(view, key, metric)
+        try:
+            explanation = self.monitor.explain(view, key, metric)
+        except Exception as error:
+            # An alert without its drivers is far better than none.
+            logger.exception("desk %s: monitor %s could not explain", self._desk, self.name)
+            explanation = Explanation(notes=[f"The monitor could not explain: {describe(error)}."])
         times = {}
         for source in self.monitor.inputs:
             if source.kind in TICK_FIELDS:
@@ -173,10 +212,12 @@ class Seat:
             "board": self.board.snapshot(),
             "alarms": {name: alarm.snapshot() for name, alarm in self.alarms.items()},
             "firing": msgspec.to_builtins(list(self.firing.values())),
+            "failure": msgspec.to_builtins(self.failure),
         }
 
     def restore(self, snapshot: Tree) -> None:
         self.monitor.restore(snapshot["state"])
+        self.failure = msgspec.convert(snapshot.get("failure"), Failure | None)
         self.take_over(snapshot)
 
     def take_over(self, snapshot: Tree) -> None:

@@ -12,7 +12,7 @@ from foreshock.desk.rules import Rule
 from foreshock.desk.section import Section
 from foreshock.engine.seat import Seat
 from foreshock.errors import ForeshockError
-from foreshock.monitors import Monitor, monitor_types
+from foreshock.monitors import Input, Monitor, monitor_types
 
 _NAME = re.compile(r"[A-Za-z][A-Za-z0-9_]{0,62}")
 _NAME_ADVICE = "a name starts with a letter and holds up to 63 letters, digits and underscores"
@@ -81,6 +81,9 @@ def running_order(desk: Desk, monitors: Mapping[str, Monitor]) -> list[str]:
         else early
         for name in names
     }
+    # Faults are known only once every other monitor has run.
+    last = [name for name in names if Input("faults") in monitors[name].inputs]
+    graph |= {name: [other for other in names if other not in last] for name in last}
     try:
         return list(graphlib.TopologicalSorter(graph).static_order())
     except graphlib.CycleError as error:

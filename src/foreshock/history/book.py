@@ -1,7 +1,7 @@
 """Every score of a run, reduced to one row for each key and period, in bounded memory.
 
-A bar may be scored again at any later time, so nothing is final before the run ends. Rows are
-reduced as they come, wait in a temporary file by period, and are reduced again on the way out.
+Rows are reduced as they come, wait in a temporary file by period, and are reduced again on the way
+out.
 """
 
 import tempfile
@@ -14,10 +14,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from foreshock.arrays import Codes, Floats, Ints
+from foreshock.desk import Desk
 from foreshock.engine import Scores
-from foreshock.feeds.status import CLOSED, STALE, WARMING
+from foreshock.feeds.status import STALE
+from foreshock.history.dating import Dating, time_zones
+from foreshock.monitors.scores import value_status
 from foreshock.table import Table
-from foreshock.times import DAY
+from foreshock.times import DAY, NEVER
 
 BATCH_ROWS = 2**16
 _BATCH_STEPS = 2**13
@@ -31,6 +34,7 @@ class Account:
 
     monitor: str
     metrics: tuple[str, ...]
+    dating: Dating
     names: Table = field(default_factory=Table)
     waiting: list[Scores] = field(default_factory=list)
 
@@ -54,13 +58,14 @@ class Page:
 
 
 class ScoreBook:
-    """Keeps the last row of each bar, dated by its day; or with a ``grain``, of each such span.
+    """Keeps the last row of each day, or with a ``grain`` of each such span.
 
     A stale row stands for a bar only if the bar has no other, and a closed market adds no bar.
     """
 
-    def __init__(self, grain: int | None = None) -> None:
+    def __init__(self, desk: Desk, grain: int | None = None) -> None:
         self.grain = grain
+        self._zones = time_zones(desk)
         self._accounts: dict[tuple[str, tuple[str, ...]], Account] = {}
         self._rows = self._steps = 0
         self._shelves: dict[int, list[tuple[Account, int, int]]] = {}
@@ -72,7 +77,7 @@ class ScoreBook:
     def add(self, scores: Scores) -> None:
         name = (scores.monitor, scores.metrics)
         if name not in self._accounts:
-            self._accounts[name] = Account(*name)
+            self._accounts[name] = Account(*name, Dating(len(scores.metrics), self._zones))
         self._accounts[name].waiting.append(scores)
         self._rows += len(scores.keys)
         self._steps += 1
@@ -121,9 +126,10 @@ class ScoreBook:
         waiting, account.waiting = account.waiting, []
         keys = account.names.add(np.concatenate([scores.keys for scores in waiting]).tolist())
         status = np.concatenate([scores.status for scores in waiting])
+        values = np.concatenate([scores.values for scores in waiting])
         if self.grain is None:
-            periods = np.concatenate([scores.days for scores in waiting])
-            kept = np.flatnonzero(status != CLOSED)
+            periods = account.dating.days(waiting, account.names, keys, values)
+            kept = np.flatnonzero(periods != NEVER)
         else:
             steps = [scores.time // self.grain for scores in waiting]
             periods = np.repeat(steps, [len(scores.keys) for scores in waiting])
@@ -131,7 +137,7 @@ class ScoreBook:
         kept = kept[self._last(periods[kept], keys[kept], status[kept])]
         rows = np.empty(len(kept), account.row_type)
         rows["period"], rows["key"], rows["status"] = periods[kept], keys[kept], status[kept]
-        rows["values"] = np.concatenate([scores.values for scores in waiting]).take(kept, axis=0)
+        rows["values"] = values.take(kept, axis=0)
         return rows
 
     def _last(self, periods: Ints, keys: Ints, status: Codes) -> Ints:
@@ -151,6 +157,5 @@ class ScoreBook:
             rows["period"] * DAY if self.grain is None else (rows["period"] + 1) * self.grain - 1
         )
         values = rows["values"]
-        # As in Scores.metric_status: unknown although the inputs are fresh means warming.
-        status = np.maximum(rows["status"][:, None], np.isnan(values) * WARMING).astype(np.int8)
+        status = value_status(rows["status"].astype(np.int8), values)
         return Page(account, times, rows["key"].astype(np.int64), values, status)

@@ -8,6 +8,7 @@ from typing import Self
 import msgspec
 import pandas as pd
 
+from foreshock.diagnostics import Diagnostic, by_seriousness
 from foreshock.engine import Engine, Outcome
 from foreshock.history.book import ScoreBook
 from foreshock.history.incidents import Incidents
@@ -18,7 +19,6 @@ from foreshock.progress import progress
 from foreshock.reports.folder import REPLAY, OutputFolder
 from foreshock.times import DAY, MINUTE, NEVER, format_time
 
-_HELD_TICKS_NOTED = 5
 _CLOSE_UP_SPAN = 5 * DAY
 _CLOSE_UP_GRAIN = 5 * MINUTE
 """A run shorter than the span has too few bars to plot, and is plotted at this grain instead."""
@@ -42,17 +42,17 @@ class Recorder:
     ) -> None:
         self.folder = Path(folder)
         self.incidents = Incidents()
-        self.notes = list(notes)
-        self._run = Run(engine, title, self.notes, self.incidents.all, NEVER, NEVER)
+        self.diagnostics: list[Diagnostic] = []
+        self._run = Run(engine, title, notes, self.incidents.all, NEVER, NEVER)
         self._held = held = ExitStack()
         self._output = held.enter_context(OutputFolder(folder, REPLAY))
         self._draft = self._output.draft
         self._alerts = held.enter_context((self._draft / "alerts.jsonl").open("wb"))
         self._notices = held.enter_context((self._draft / "notices.jsonl").open("wb"))
-        self._bars = self.book = held.enter_context(closing(ScoreBook()))
+        self._bars = self.book = held.enter_context(closing(ScoreBook(engine.desk)))
         if every_step:
-            self.book = held.enter_context(closing(ScoreBook(int(engine.desk.step))))
-        self._close_up = held.enter_context(closing(ScoreBook(_CLOSE_UP_GRAIN)))
+            self.book = held.enter_context(closing(ScoreBook(engine.desk, int(engine.desk.step))))
+        self._close_up = held.enter_context(closing(ScoreBook(engine.desk, _CLOSE_UP_GRAIN)))
         self._books = list(dict.fromkeys([self._bars, self.book, self._close_up]))
 
     def __enter__(self) -> Self:
@@ -60,6 +60,11 @@ class Recorder:
 
     def __exit__(self, *error: object) -> None:
         self._held.close()
+
+    @property
+    def moves(self) -> Sequence[str]:
+        """What ``finish`` did to the folder's other files."""
+        return self._output.notes
 
     def record(self, outcome: Outcome) -> None:
         run = self._run
@@ -76,11 +81,14 @@ class Recorder:
             fields = msgspec.structs.asdict(notice) | {"time": format_time(notice.time)}
             self._notices.write(msgspec.json.encode(fields) + b"\n")
 
-    def finish(self, inputs: pd.DataFrame | None = None) -> Path:
+    def finish(
+        self, inputs: pd.DataFrame | None = None, of_inputs: Sequence[Diagnostic] = ()
+    ) -> Path:
         """Write the files and return the report's path. ``inputs`` is shown at the report's end."""
         if inputs is not None:
             self._run.inputs = inputs
-        self.notes += _held_ticks(self._run.engine)
+        self.diagnostics = by_seriousness([*of_inputs, *self._run.engine.diagnostics()])
+        self._run.diagnostics = self.diagnostics
         sketches = self._write_scores()
         with progress("Drawing the report"):
             build_report(self._run, sketches).write(self._draft / "report.html")
@@ -89,7 +97,6 @@ class Recorder:
         self._alerts.close()
         self._notices.close()
         self._output.publish()
-        self.notes += self._output.notes
         return self.folder / "report.html"
 
     def _write_scores(self) -> list[Sketch]:
@@ -111,14 +118,3 @@ class Recorder:
                         sketches[page.account].add(page)
                     advance(share)
         return list(sketches.values())
-
-
-def _held_ticks(engine: Engine) -> list[str]:
-    """A jump in a file's last row awaits a second tick that never comes."""
-    board = engine.lineup.boards.get("feeds")
-    keys = board.table.keys[board.column("held") > 0].tolist() if board else []
-    return [
-        f"{key!r} ends on a large jump that nothing confirms, so its scores leave it out. "
-        + " ".join(engine.explain("feeds", key, "held").notes)
-        for key in keys[:_HELD_TICKS_NOTED]
-    ]

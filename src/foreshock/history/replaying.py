@@ -1,6 +1,6 @@
 """History through the live engine, with no broker and no clock."""
 
-import unicodedata
+import logging
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
@@ -12,6 +12,7 @@ import msgspec
 import pandas as pd
 
 from foreshock.desk import Desk, load_desk
+from foreshock.diagnostics import Diagnostic, by_seriousness
 from foreshock.engine import Alert, Engine, Outcome
 from foreshock.engine.framing import stream_frames
 from foreshock.errors import InputError
@@ -22,10 +23,11 @@ from foreshock.history.long_form import LongForm
 from foreshock.history.recorder import Recorder
 from foreshock.monitors import Notice
 from foreshock.progress import progress
+from foreshock.text import printable
 
 type Sources = Source | Sequence[Source] | None
 
-_NOTES_OF_A_KIND = 5
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -35,14 +37,17 @@ class Replay:
     alerts: pd.DataFrame
     """A row for each firing and each resolution, with the fields of an alert."""
     notices: pd.DataFrame
+    diagnostics: pd.DataFrame
+    """What was left out, assumed or not judged: ``kind``, ``subject``, ``cause`` and ``fix``."""
 
 
 @dataclass(frozen=True)
 class Summary:
     events: int
     incidents: Sequence[Incident]
-    notes: Sequence[str]
+    diagnostics: Sequence[Diagnostic]
     report: Path
+    moves: Sequence[str]
 
 
 def replay(
@@ -73,7 +78,7 @@ def replay(
     sources = _listed(given | {"positions": positions, "commands": commands})
     alerts: list[Alert] = []
     notices: list[Notice] = []
-    with closing(ScoreBook(int(desk.step) if every_step else None)) as book:
+    with closing(ScoreBook(desk, int(desk.step) if every_step else None)) as book:
 
         def keep(outcome: Outcome) -> None:
             alerts.extend(outcome.alerts)
@@ -83,16 +88,22 @@ def replay(
 
         options = ReadOptions(**reading)
         if out is not None:
-            replay_to_folder(desk, sources, options, Path(out), every_step, keep)
+            found = replay_to_folder(
+                desk, sources, options, Path(out), every_step, keep
+            ).diagnostics
         else:
             engine = Engine(desk)
             with Timeline(sources, options) as timeline:
                 for outcome in outcomes(engine, timeline):
                     keep(outcome)
+            found = by_seriousness([*timeline.diagnostics, *engine.diagnostics()])
         long_form = LongForm(book)
         frames = [long_form.frame(pages) for _, pages in book.batches()] or [long_form.frame([])]
     scores = pd.concat(frames, ignore_index=True)
-    return Replay(scores, _frame(alerts, Alert), _frame(notices, Notice))
+    for one in found:
+        if one.kind in ("failed", "unmatched", "ignored"):
+            logger.warning("%s", printable(str(one)))
+    return Replay(scores, _frame(alerts, Alert), _frame(notices, Notice), _frame(found, Diagnostic))
 
 
 def replay_to_folder(
@@ -112,10 +123,8 @@ def replay_to_folder(
         for outcome in outcomes(engine, timeline):
             recorder.record(outcome)
             also(outcome)
-        recorder.notes += _look_alikes(engine, timeline)
-        recorder.notes += map(str, [*timeline.diagnostics, *engine.diagnostics()])
-        report = recorder.finish(_described(timeline))
-        return Summary(len(timeline), recorder.incidents.all, recorder.notes, report)
+        report = recorder.finish(_described(timeline), timeline.diagnostics)
+        return Summary(len(timeline), recorder.incidents.all, recorder.diagnostics, report, recorder.moves)
 
 
 def outcomes(engine: Engine, timeline: Timeline) -> Iterator[Outcome]:
@@ -132,24 +141,6 @@ def outcomes(engine: Engine, timeline: Timeline) -> Iterator[Outcome]:
             yield engine.step(frame)
             advance(frame.time - time)
             time = frame.time
-
-
-def _look_alikes(engine: Engine, timeline: Timeline) -> list[str]:
-    """Keys are exact, here as on a topic: ``BCpC`` and ``BCPC`` are different shares."""
-    wanted = {source for monitor in engine.monitors.values() for source in monitor.inputs}
-    notes = []
-    for kind, keys in timeline.keys.items():
-        named = {source.key for source in wanted if source.kind == kind and source.key}
-        spellings: dict[str, list[str]] = {}
-        for key in sorted({*keys, *named, *getattr(engine.desk, kind)}):
-            spellings.setdefault(unicodedata.normalize("NFKC", key).casefold(), []).append(key)
-        notes += [
-            f"The {kind} {' and '.join(map(repr, alike))} are spelt differently in the files or "
-            "the desk, and so are treated as different series."
-            for alike in spellings.values()
-            if len(alike) > 1
-        ]
-    return notes[:_NOTES_OF_A_KIND]
 
 
 def _listed(given: Mapping[str, Any]) -> list[tuple[str, Source]]:

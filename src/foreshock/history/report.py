@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 
 from foreshock.desk.rules import Rule
+from foreshock.diagnostics import Diagnostic
 from foreshock.engine import Engine
-from foreshock.feeds.events import TICK_FIELDS
 from foreshock.feeds.status import STATUS_NAMES
 from foreshock.history.charts import draw_alert_counts, draw_metric, set_margins, shade_incidents
 from foreshock.history.incidents import Incident, format_moment, incident_table, rule_table
 from foreshock.history.sketch import Sketch
-from foreshock.monitors import Input, Output
+from foreshock.monitors import Output
 from foreshock.reports import Report
 from foreshock.times import format_duration
 
@@ -37,6 +37,7 @@ class Run:
     first: int
     last: int
     inputs: pd.DataFrame = field(default_factory=pd.DataFrame)
+    diagnostics: Sequence[Diagnostic] = ()
 
     def featured_keys(self) -> list[str]:
         """The prices with most alerts, which get plots of their own."""
@@ -67,6 +68,7 @@ def build_report(run: Run, sketches: Sequence[Sketch]) -> Report:
         | {f"{route.capitalize()} alerts": routes[route] for route in ("risk", "data", *routes)}
         | {"Still firing": sum(one.resolved is None for one in run.incidents)}
     )
+    _add_diagnostics(report, run.diagnostics)
     _add_alerts(report, run)
     # A monitor that was replaced during the run no longer declares what its old scores mean.
     boards = run.engine.lineup.boards
@@ -87,6 +89,13 @@ def _rank(run: Run, name: str) -> tuple[bool, bool, bool]:
     """Forecasts before statistics, the market before single keys, and watched before unwatched."""
     monitor = run.engine.monitors[name]
     return monitor.outputs[0].unit != "probability", monitor.scope != "market", not monitor.rules
+
+
+def _add_diagnostics(report: Report, diagnostics: Sequence[Diagnostic]) -> None:
+    if diagnostics:
+        report.heading("Left out, assumed or not judged")
+        rows = [(one.subject, one.cause, one.fix) for one in diagnostics]
+        report.table(pd.DataFrame(rows, columns=["Where", "What", "Fix"]))
 
 
 def _add_alerts(report: Report, run: Run) -> None:
@@ -219,16 +228,6 @@ def _add_setting(report: Report, run: Run, sketches: Sequence[Sketch]) -> None:
         state = "nothing to score"
         if sketch is not None:
             state = "always warming or stale" if np.isnan(sketch.lowest).all() else "scored"
-        if absent := _absent_inputs(run.engine, monitor.inputs):
-            state += f"; the inputs hold no {', '.join(absent)}"
         keys = len(sketch.keys) if sketch else 0
         rows.append((name, state, keys, monitor.model_version or None))
     report.table(pd.DataFrame(rows, columns=["Monitor", "Result", "Keys", "Model version"]))
-
-
-def _absent_inputs(engine: Engine, inputs: Sequence[Input]) -> list[str]:
-    return [
-        f"{source.kind}/{source.key}"
-        for source in inputs
-        if source.key and source.kind in TICK_FIELDS and engine.view.row(source) is None
-    ]

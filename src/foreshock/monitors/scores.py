@@ -15,6 +15,14 @@ from foreshock.table import Column, Table
 from foreshock.times import DAY, NEVER
 
 
+def value_status(status: Codes, values: Floats) -> Codes:
+    """A status for each value, from that of each key's inputs. An unknown value is never live.
+
+    Every output takes its statuses from here, and shows a key with that of its first metric.
+    """
+    return np.maximum(status[:, None], np.isnan(values) * np.int8(WARMING))
+
+
 @dataclass(frozen=True, slots=True)
 class Scores:
     """One monitor's values for some keys at one time. NaN means unknown."""
@@ -25,14 +33,16 @@ class Scores:
     keys: Names
     values: Floats
     status: Codes
+    """Of each key's inputs. What people see is ``metric_status``."""
     days: Ints
     """The day of the bar that each row describes."""
     rows: Ints
     """Each key's row on the monitor's board. It never changes, so it can index a cache."""
+    of_own_bars: bool = False
+    """Whether each key is a price or a rate, scored because its own bar changed."""
 
     def metric_status(self) -> Codes:
-        """A status for each value: one that is unknown although its inputs are fresh is warming."""
-        return np.maximum(self.status[:, None], np.isnan(self.values) * np.int8(WARMING))
+        return value_status(self.status, self.values)
 
 
 class Scoreboard:
@@ -59,6 +69,12 @@ class Scoreboard:
     def column(self, metric: str) -> Floats:
         return self.table["values"][:, self.metrics.index(metric)]
 
+    def metric_status(self, rows: Ints | slice = slice(None)) -> Codes:
+        return value_status(self.table["status"][rows], self.table["values"][rows])
+
+    def key_status(self) -> Codes:
+        return value_status(self.table["status"], self.table["values"][:, :1])[:, 0]
+
     def rows_of_changed(self, series: Series) -> Ints:
         """The rows here of a series' changed keys, without looking each up by name."""
         known = self._followed[series.kind]
@@ -68,11 +84,21 @@ class Scoreboard:
             rows = known["row"][series.changed] = self.table.add(series.keys[series.changed])
         return rows
 
-    def post(self, time: int, rows: Ints, values: Floats, status: Codes, days: Ints) -> Scores:
+    def post(
+        self, time: int, rows: Ints, values: Floats, status: Codes, days: Ints, of_own_bars: bool
+    ) -> Scores:
         self.changed, table = rows, self.table
         _post(rows, values, status, days, time, *map(table.__getitem__, _COLUMNS))
         return Scores(
-            self.monitor, time, self.metrics, table.keys[rows], values, status, days, rows
+            self.monitor,
+            time,
+            self.metrics,
+            table.keys[rows],
+            values,
+            status,
+            days,
+            rows,
+            of_own_bars,
         )
 
     def latest(self, time: int) -> Scores:

@@ -2,8 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
 
+from foreshock.diagnostics import Diagnostic
 from foreshock.feeds.bars import NO_BAR
 from foreshock.feeds.claims import ClaimChange
 from foreshock.feeds.events import Command, Position
@@ -17,6 +18,14 @@ if TYPE_CHECKING:
     from foreshock.monitors.base import Input, Monitor
 
 
+class Diagnosis(Protocol):
+    def faults(self) -> list[Diagnostic]:
+        """Failed monitors, and limits on unknown figures."""
+
+    def unmatched(self) -> list[Diagnostic]:
+        """Names in the desk file that match nothing."""
+
+
 @dataclass(slots=True)
 class View:
     prices: Series
@@ -25,6 +34,7 @@ class View:
     scores: Mapping[str, Scoreboard]
     """The latest scores of each running monitor, by its name in the desk file."""
     monitors: Mapping[str, Monitor]
+    diagnosis: Diagnosis = field(init=False)
     time: int = NEVER
     afresh: bool = False
     """Whether the desk file or a model has just changed, so that every key is due a score."""

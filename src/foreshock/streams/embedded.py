@@ -74,6 +74,8 @@ class Embedded:
         not_after = wall_clock() + desk.kafka.max_clock_skew
         decoded = self._decoders[kind].decode(Messages.of(messages), not_after)
         self._around.metrics.dead_letters.labels(desk.name, kind).inc(len(decoded.rejections))
+        for rejection in decoded.rejections:
+            self._around.live.refuse(desk.name, kind, rejection.reason)
         self.sent += 1
         await self._queue((self.sent, {kind: decoded.events}))
         return decoded.rejections

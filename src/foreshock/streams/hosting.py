@@ -89,6 +89,7 @@ class Host:
             state.log_offset = max(state.log_offset, fetch.end)
             station.checkpoint_if_due()
             await station.page_when_current()
+            station.log_diagnostics()
 
     async def hand_over(self) -> None:
         await self._close(checkpoint=True)

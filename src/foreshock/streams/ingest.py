@@ -163,6 +163,7 @@ class Ingest:
         origin = f"{partition.topic}/{partition.partition}"
         letter = DeadLetter.of(to.desk.name, to.kind, origin, rejection)
         self._around.metrics.dead_letters.labels(to.desk.name, to.kind).inc()
+        self._around.live.refuse(to.desk.name, to.kind, letter.reason)
         topic = topic_name(to.desk, "dead-letters")
         await self._cluster.outbox.send(topic, letter.id.encode(), msgspec.json.encode(letter))
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from foreshock.engine import Outcome, Scores
 from foreshock.feeds.status import STATUS_NAMES
+from foreshock.monitors.scores import value_status
 from foreshock.times import format_day, format_time
 
 FORMAT_VERSION = 1
@@ -26,7 +27,10 @@ class Output(NamedTuple):
 
 
 class ScoresMessage(msgspec.Struct, kw_only=True):
-    """One monitor's scores that changed in a step. Entry i of each list belongs to keys[i]."""
+    """One monitor's scores that changed in a step. Entry i of each list belongs to keys[i].
+
+    ``status`` is that of the first metric, and of each other one that ``metric_status`` leaves out.
+    """
 
     version: int
     id: str
@@ -37,6 +41,7 @@ class ScoresMessage(msgspec.Struct, kw_only=True):
     status: list[str]
     day: list[str]
     values: dict[str, list[float | None]]
+    metric_status: dict[str, list[str]] = {}
 
 
 class NoticeMessage(msgspec.Struct, kw_only=True):
@@ -79,6 +84,8 @@ def outputs_of(desk: str, outcome: Outcome) -> Iterator[Output]:
 def _scores_message(identifier: str, desk: str, scores: Scores, rows: slice) -> ScoresMessage:
     days = scores.days[rows].tolist()
     day_names = {day: format_day(day) for day in set(days)}
+    status = value_status(scores.status[rows], scores.values[rows])
+    others = np.flatnonzero((status != status[:, :1]).any(axis=0)).tolist()
     return ScoresMessage(
         version=FORMAT_VERSION,
         id=identifier,
@@ -86,8 +93,9 @@ def _scores_message(identifier: str, desk: str, scores: Scores, rows: slice) -> 
         monitor=scores.monitor,
         time=format_time(scores.time),
         keys=scores.keys[rows].tolist(),
-        status=_STATUS_NAMES[scores.status[rows]].tolist(),
+        status=_STATUS_NAMES[status[:, 0]].tolist(),
         day=list(map(day_names.__getitem__, days)),
         # msgspec writes NaN as null.
         values=dict(zip(scores.metrics, scores.values[rows].T.tolist(), strict=True)),
+        metric_status={scores.metrics[m]: _STATUS_NAMES[status[:, m]].tolist() for m in others},
     )

@@ -18,7 +18,8 @@ from foreshock.streams.health import Health
 from foreshock.streams.log import Entry, wall_clock
 from foreshock.streams.metrics import ServiceMetrics
 from foreshock.streams.state import DeskState, pack
-from foreshock.times import MINUTE, SECOND
+from foreshock.text import printable
+from foreshock.times import MINUTE, NEVER, SECOND
 
 BEHIND = MINUTE
 """A desk that lags by more is catching up."""
@@ -30,6 +31,7 @@ _LONGEST_REST_SECONDS = 600
 _LONGEST_TURN_SECONDS = 0.02
 # One entry can close years of steps. Ingest then waits for the desk, and is not stalled.
 _LONG_RUN_SECONDS = 5
+_DIAGNOSIS_SECONDS = 30
 
 logger = logging.getLogger(__name__)
 
@@ -78,6 +80,8 @@ class Station:
         self._next_checkpoint = time.monotonic() + self.desk.kafka.checkpoint_interval / SECOND
         self._step_seconds = around.metrics.step_seconds.labels(self.desk.name)
         self._late_events = around.metrics.late_events.labels(self.desk.name)
+        self._logged: set[tuple[str, str]] = set()
+        self._next_diagnosis = 0.0
         self._part = f"desk {self.desk.name}"
         around.live.attach(state.engine)
         around.health.report(self._part)
@@ -131,6 +135,18 @@ class Station:
         await self._notifier.start()
         self.catching_up = False
         logger.info("desk %s is up to date", self.desk.name)
+
+    def log_diagnostics(self) -> None:
+        """Each once, when it appears. During a backlog most are about to mend themselves."""
+        if self.catching_up or self.state.engine.time == NEVER:
+            return
+        if time.monotonic() >= self._next_diagnosis:
+            self._next_diagnosis = time.monotonic() + _DIAGNOSIS_SECONDS
+            found = self._around.live.desks[self.desk.name].diagnostics()
+            for one in found:
+                if (one.kind, one.subject) not in self._logged:
+                    logger.warning("desk %s: %s", self.desk.name, printable(str(one)))
+            self._logged = {(one.kind, one.subject) for one in found}
 
     def checkpoint_if_due(self) -> None:
         if self._store and time.monotonic() >= self._next_checkpoint:

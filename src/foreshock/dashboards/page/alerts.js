@@ -5,6 +5,7 @@ import { drivers, inputAges, link, section } from "./parts.js";
 import { age, figure, stamp } from "./words.js";
 
 const IN_A_LIST = 5;
+const SERIOUS = ["failed", "unjudged", "unmatched"];
 
 // One card to a rule: its most urgent alert in full, and its other keys by name.
 function firing({ count, alerts: [alert, ...others] }, now) {
@@ -41,12 +42,18 @@ const notice = ({ time, key, body }) =>
     String(body.summary ?? key),
     Array.isArray(body.reasons) && html("p", { class: "dim", title: body.reasons.join("\n") }, body.reasons.join(" · ")));
 
+const diagnostic = ({ kind, subject, cause, fix }) =>
+  html("li", { class: SERIOUS.includes(kind) && "warning" },
+    html("time", {}, subject), `${cause[0].toUpperCase()}${cause.slice(1)}.`, html("p", { class: "dim fix" }, fix));
+
 export function sideColumn(desk) {
   const total = desk.firing.reduce((sum, { count }) => sum + count, 0);
   return html("aside", {},
     section("Firing", `${total} ${total === 1 ? "alert" : "alerts"}`,
       desk.firing.map((rule) => firing(rule, desk.time)),
       total === 0 && html("p", { class: "card dim" }, "No alert is firing.")),
+    desk.diagnostics.length > 0 && section("Not covered", "left out, assumed or not judged",
+      html("ul", { class: "card log" }, desk.diagnostics.map(diagnostic))),
     list("Claims to review", desk.review, notice),
     list("Changed signals", desk.signals, notice),
     list("Recent changes", desk.changes, change));

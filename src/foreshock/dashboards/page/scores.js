@@ -32,7 +32,7 @@ function forecast(monitor, detail, selected) {
     },
     html("header", {},
       html("div", {},
-        html("h3", {}, title(monitor.name), html("span", {}, row.key), badge(value == null && row.status === "live" ? "warming" : row.status)),
+        html("h3", {}, title(monitor.name), html("span", {}, row.key), badge(row.status)),
         html("p", { class: "dim" }, output.meaning)),
       html("div", { class: "headline" },
         html("strong", {}, value == null ? "unknown" : figure(value, output.unit)),

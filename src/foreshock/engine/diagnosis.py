@@ -1,0 +1,172 @@
+"""Finding what a desk is not watching although its user may think that it is."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
+
+import numpy as np
+
+from foreshock.desk import Desk, suggest
+from foreshock.diagnostics import Diagnostic, by_seriousness
+from foreshock.engine.alarm import Alarm
+from foreshock.engine.failure import PROBATION
+from foreshock.engine.lineup import Lineup
+from foreshock.engine.seat import Seat
+from foreshock.feeds.claims import Ledger
+from foreshock.feeds.events import KINDS, TICK_FIELDS
+from foreshock.feeds.status import STALE
+from foreshock.monitors import Input, View
+from foreshock.text import folded, listed
+from foreshock.times import format_time
+
+_LOOK_ALIKES_NAMED = 5
+_KEY_NOUNS = {"portfolio": "portfolios", "book": "books", "country": "countries"}
+
+logger = logging.getLogger(__name__)
+
+
+class Diagnosis:
+    """Reads the engine's state, and changes none of it."""
+
+    def __init__(self, desk: Desk, lineup: Lineup, view: View, ledger: Ledger) -> None:
+        self._desk, self._lineup, self._view, self._ledger = desk, lineup, view, ledger
+
+    def everything(self) -> list[Diagnostic]:
+        unjudged = [found for seat, alarm in self._risk_alarms() for found in _unknown(seat, alarm)]
+        return by_seriousness(
+            [
+                *self.faults(),
+                *self._unmatched_keys(),
+                *self._look_alikes(),
+                *self._missing_inputs(),
+                *self._reported(),
+                *unjudged,
+            ]
+        )
+
+    def faults(self) -> list[Diagnostic]:
+        """Failed monitors, and limits on unknown figures. Cheap enough for every step."""
+        found = [
+            Diagnostic(
+                "failed",
+                f"monitors.{seat.name}",
+                f"it raised {failure.cause}, last at {format_time(failure.time)}",
+                "Its scores are unknown until it runs again; the log has the traceback to report",
+            )
+            for seat in self._lineup.seats.values()
+            if (failure := seat.failure) and not seat.shadow
+            if not failure.recovered or self._view.time - failure.time < PROBATION
+        ]
+        for seat, alarm in self._written_alarms():
+            named = not any("*" in key for key in alarm.rule.keys)
+            if named or seat.monitor.scope in ("portfolio", "book"):
+                found += _unknown(seat, alarm)
+        return found
+
+    def unmatched(self) -> list[Diagnostic]:
+        """Names in the desk file that match nothing."""
+        desk = self._desk
+        if not (desk.rules or desk.monitors or desk.prices or desk.rates):
+            return []
+        found = [*self._unmatched_keys(), *self._reported()]
+        return [one for one in found if one.kind == "unmatched"]
+
+    def _seats(self) -> Iterator[Seat]:
+        return (seat for seat in self._lineup.seats.values() if not seat.shadow)
+
+    def _written_alarms(self) -> Iterator[tuple[Seat, Alarm]]:
+        """The desk file's own rules. A feed has a row only once it has had a fault."""
+        for seat in self._seats() if self._desk.rules else ():
+            for name, alarm in seat.alarms.items():
+                if name in self._desk.rules and seat.monitor.scope != "feed":
+                    yield seat, alarm
+
+    def _risk_alarms(self) -> Iterator[tuple[Seat, Alarm]]:
+        for seat in self._seats():
+            for name, alarm in seat.alarms.items():
+                if alarm.rule.route == "risk" or name in self._desk.rules:
+                    yield seat, alarm
+
+    def _unmatched_keys(self) -> Iterator[Diagnostic]:
+        for seat, alarm in self._written_alarms():
+            rule, keys = alarm.rule, seat.board.table.row_of
+            place = f"rules.{rule.name}"
+            if not keys:
+                cause = f"{seat.name} has scored nothing yet, so this rule is not being judged"
+                yield Diagnostic("missing_input", place, cause, f"Give {seat.name} its inputs")
+            for name in rule.keys if keys else ():
+                if name not in keys and not any(fnmatchcase(key, name) for key in keys):
+                    cause = f"{seat.name} has no key {name!r}, so nothing is judged under it"
+                    fix = f"Correct `keys`, or send its events: {suggest(name, keys)}"
+                    yield Diagnostic("unmatched", place, cause, fix)
+
+    def _reported(self) -> Iterator[Diagnostic]:
+        for seat in self._seats():
+            try:
+                yield from seat.monitor.diagnose(self._view)
+            except Exception:
+                logger.exception("monitor %s could not diagnose itself", seat.name)
+
+    def _missing_inputs(self) -> Iterator[Diagnostic]:
+        idle: dict[str, list[str]] = {}
+        for seat in self._seats():
+            inputs = seat.monitor.inputs if seat.monitor.scope not in ("feed", "model") else ()
+            absent = [one for one in inputs if one.kind in KINDS and self._lacks(seat, one)]
+            names = [f"{one.kind}/{one.key}" if one.key else one.kind for one in absent]
+            if not len(seat.board.table):
+                # The first is the one that it scores; the others are only evidence.
+                for name in names[:1]:
+                    idle.setdefault(name, []).append(seat.name)
+            elif keyed := [name for name in names if "/" in name]:
+                cause = f"it is scoring without {listed(keyed)}"
+                fix = "Send them, or give their names on this desk in the monitor's table"
+                yield Diagnostic("missing_input", f"monitors.{seat.name}", cause, fix)
+        if idle:
+            wants = [f"{listed(monitors)} ({name})" for name, monitors in idle.items()]
+            cause = f"these have no input, and score nothing: {'; '.join(wants)}"
+            fix = "Send what each lacks, or put `enabled = false` in its table of the desk file"
+            yield Diagnostic("missing_input", "monitors", cause, fix)
+
+    def _lacks(self, seat: Seat, source: Input) -> bool:
+        view = self._view
+        if source.kind in TICK_FIELDS:
+            return view.row(source) is None if source.key else not len(view.series(source.kind))
+        if source.kind == "indicators" and source.key:
+            return not any(source.key in series for series in view.indicators.entities.values())
+        return not len(seat.board.table)
+
+    def _look_alikes(self) -> Iterator[Diagnostic]:
+        """Keys are exact, since ``BCpC`` and ``BCPC`` are different shares."""
+        view = self._view
+        groups = {kind: set(view.series(kind).row_of) for kind in TICK_FIELDS}
+        groups["indicators' entities"] = set(view.indicators.entities)
+        for seat in self._seats():
+            for source in seat.monitor.inputs:
+                if source.key and source.kind in TICK_FIELDS:
+                    groups[source.kind].add(source.key)
+            if noun := _KEY_NOUNS.get(seat.monitor.scope):
+                groups.setdefault(noun, set()).update(seat.board.table.row_of)
+        for noun, keys in groups.items():
+            for alike in _alike(keys)[:_LOOK_ALIKES_NAMED]:
+                cause = f"{listed([ascii(key) for key in alike])} look alike, and are kept apart"
+                yield Diagnostic("assumed", noun, cause, "If they are one, spell it one way")
+
+
+def _alike(keys: set[str]) -> Sequence[list[str]]:
+    spellings: dict[str, list[str]] = {}
+    for key in sorted(keys):
+        spellings.setdefault(folded(key), []).append(key)
+    return [alike for alike in spellings.values() if len(alike) > 1]
+
+
+def _unknown(seat: Seat, alarm: Alarm) -> list[Diagnostic]:
+    rule, table = alarm.rule, seat.board.table
+    rows = np.flatnonzero(np.isnan(seat.board.column(rule.metric)))
+    if not len(rows) or not len(rows := alarm.watched(rows)):
+        return []
+    keys = listed(table.keys[rows].tolist())
+    cause = f"{seat.name} does not know the {rule.metric} of {keys}, so the rule cannot fire there"
+    fix = "Send more history, or whatever else the monitor lacks"
+    if (table["status"][rows] == STALE).any():
+        fix = "Restore the inputs that are stale"
+    return [Diagnostic("unjudged", f"rules.{rule.name}", cause, fix)]

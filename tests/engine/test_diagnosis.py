@@ -1,0 +1,77 @@
+"""Nothing is dropped, guessed or left unjudged in silence."""
+
+import pytest
+
+from foreshock.feeds.events import Claim, Position
+from foreshock.times import parse_time
+from tests.desks import start
+
+DAYS = [f"2024-03-{day:02}" for day in (4, 5, 6, 7, 8)]
+PRICES = [("ACME", day, 100 + index) for index, day in enumerate(DAYS)]
+FIRST = parse_time(DAYS[0])[0]
+HELD = [Position("core", "ACME", FIRST, 10)]
+
+
+def limit(metric, keys="*", monitor="portfolio"):
+    return f'[rules.Limit]\nmonitor="{monitor}"\nmetric="{metric}"\nkeys=["{keys}"]\nabove=1e6\n'
+
+
+def found(run, kind):
+    return [str(one) for one in run.engine.diagnostics() if one.kind == kind]
+
+
+@pytest.mark.parametrize("name", ["Core", "cor", "core ", "co?e/*"])
+def test_a_rule_on_a_key_that_matches_nothing_is_a_data_alert(name):
+    run = start(limit("value", name)).feed(PRICES, positions=HELD)
+    [alert] = run.alerts
+    assert (alert.rule, alert.key, alert.route) == ("NameMatchesNothing", "rules.Limit", "data")
+    assert alert.notes == found(run, "unmatched")
+    assert repr(name) in alert.notes[0]
+    assert "core" in alert.notes[0].partition("Correct")[2]
+
+
+def test_it_resolves_when_the_key_comes():
+    later = Position("hedge", "ACME", parse_time(DAYS[2])[0], 5)
+    run = start(limit("value", "hedge")).feed(PRICES, positions=[*HELD, later])
+    assert [state for _, _, state in run.changes] == ["firing", "resolved"]
+
+
+@pytest.mark.parametrize("keys", ["*", "core", "co*"])
+def test_a_limit_pages_only_if_its_figure_is_unknown(keys):
+    assert start(limit("value", keys)).feed(PRICES, positions=HELD).changes == []
+    [alert] = start(limit("var", keys)).feed(PRICES, positions=HELD).alerts
+    assert (alert.rule, alert.route) == ("LimitNotJudged", "data")
+    assert "the var of core" in alert.notes[0]
+
+
+def test_a_rule_on_every_price_is_named_while_one_warms_up_but_pages_no_one():
+    run = start(limit("volatility", monitor="rolling")).feed(PRICES)
+    assert run.changes == []
+    assert any("volatility of ACME" in text for text in found(run, "unjudged"))
+
+
+def test_a_limit_on_a_monitor_with_no_input_is_named():
+    texts = found(start(limit("var")).feed(PRICES), "missing_input")
+    assert any(text.startswith("rules.Limit") for text in texts)
+
+
+def test_every_monitor_that_scores_nothing_is_named_with_what_it_lacks():
+    run = start().feed(PRICES)
+    text = " ".join(found(run, "missing_input"))
+    for name, board in run.engine.view.scores.items():
+        if not len(board.table) and run.engine.monitors[name].scope not in ("feed", "model"):
+            assert name in text
+    assert "SP500" in text
+    assert "positions" in text
+
+
+@pytest.mark.parametrize("twin", ["CORE", "core\u00a0", "co\u200bre", "core\t", "\uff43ore"])
+def test_keys_that_look_alike_are_named(twin):
+    run = start().feed(
+        [(key, DAYS[0], 1) for key in ("core", twin, "ACME")],
+        positions=[*HELD, Position(twin, "ACME", FIRST, 1)],
+        claims=[Claim(key, key, FIRST, 1.0) for key in ("core", twin)],
+    )
+    texts = [text for text in found(run, "assumed") if "look alike" in text]
+    assert sorted(text.partition(":")[0] for text in texts) == ["books", "portfolios", "prices"]
+    assert all(ascii(twin) in text for text in texts)
