@@ -27,16 +27,16 @@ def data_folder():
 
 
 @pytest.fixture(autouse=True)
-def monitor_errors(_engine_log):
+def monitor_errors(engine_errors):
     """The engine survives a monitor's error, but a test does not, unless it clears this list."""
-    yield _engine_log
-    errors, _engine_log[:] = list(_engine_log), []
+    yield engine_errors
+    errors, engine_errors[:] = list(engine_errors), []
     if errors:
         raise errors[0]
 
 
 @pytest.fixture(scope="session")
-def _engine_log():
+def engine_errors():
     errors, handler = [], logging.Handler(logging.ERROR)
     handler.emit = lambda record: errors.append(record.exc_info[1])
     logging.getLogger("foreshock.engine").addHandler(handler)

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from prometheus_client.parser import text_string_to_metric_families
 
 from foreshock.alerts import Notifier
-from foreshock.dashboards.api import overview
 from foreshock.dashboards import LiveDesks
+from foreshock.dashboards.api import overview
 from foreshock.dashboards.metrics import Scrape
 from foreshock.dashboards.trail import MOST_SAMPLES, Trail
 from foreshock.times import DAY, SECOND
@@ -116,7 +116,9 @@ def test_a_key_whose_figure_is_unknown_is_warming_on_metrics_and_the_api():
     text = Scrape(shown.live, with_scores=True).text().decode()
     assert 'monitor="instrument_stress",status="warming",key="ACME"} 1' in text
     assert 'monitor="instrument_stress",status="live"} 0' in text
-    rows = {one["name"]: one["rows"][0] for one in overview(shown.live.desks["default"])["monitors"]}
+    rows = {
+        one["name"]: one["rows"][0] for one in overview(shown.live.desks["default"])["monitors"]
+    }
     assert rows["instrument_stress"]["status"] == "warming"
     statuses = rows["rolling"]["metric_status"]
     assert (statuses["return"], statuses["volatility"]) == ("live", "warming")

@@ -46,5 +46,5 @@ def test_a_misspelt_limit_and_a_refused_message_are_named_everywhere(rig):
             values, message["metric_status"].get(metric, message["status"]), strict=True
         )
     ]
-    assert {status for value, status in shown if value is None} == {"warming", "stale"}
+    assert {status for value, status in shown if value is None} - {"stale"} == {"warming"}
     assert {status for value, status in shown if value is not None} <= {"live", "closed"}

@@ -101,6 +101,7 @@ class Diagnosis:
                     yield Diagnostic("unmatched", place, cause, fix)
 
     def _reported(self) -> Iterator[Diagnostic]:
+        yield from self._ledger.diagnose()
         for seat in self._seats():
             try:
                 yield from seat.monitor.diagnose(self._view)

@@ -124,7 +124,9 @@ def replay_to_folder(
             recorder.record(outcome)
             also(outcome)
         report = recorder.finish(_described(timeline), timeline.diagnostics)
-        return Summary(len(timeline), recorder.incidents.all, recorder.diagnostics, report, recorder.moves)
+        return Summary(
+            len(timeline), recorder.incidents.all, recorder.diagnostics, report, recorder.moves
+        )
 
 
 def outcomes(engine: Engine, timeline: Timeline) -> Iterator[Outcome]:
