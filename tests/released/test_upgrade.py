@@ -87,7 +87,8 @@ def figures_by_day(messages, monitor):
     for role, message in messages:
         if role == "scores" and message["monitor"] == monitor:
             for metric, values in message["values"].items():
-                for key, *figure in zip(message["keys"], values, message["status"], strict=True):
+                status = message.get("metric_status", {}).get(metric, message["status"])
+                for key, *figure in zip(message["keys"], values, status, strict=True):
                     standing[f"{monitor}/{key}/{metric}"] = figure
             days[message["time"][:10]] = dict(standing)
     return days

@@ -85,7 +85,13 @@ class Scoreboard:
         return rows
 
     def post(
-        self, time: int, rows: Ints, values: Floats, status: Codes, days: Ints, of_own_bars: bool
+        self,
+        time: int,
+        rows: Ints,
+        values: Floats,
+        status: Codes,
+        days: Ints,
+        of_own_bars: bool = False,
     ) -> Scores:
         self.changed, table = rows, self.table
         _post(rows, values, status, days, time, *map(table.__getitem__, _COLUMNS))
