@@ -1,7 +1,9 @@
 """Time is an integer count of UTC milliseconds; a day is a count of days since 1970."""
 
 import re
+from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
+from typing import Any
 
 from foreshock.errors import InputError
 
@@ -16,6 +18,13 @@ _MILLISECOND = timedelta(milliseconds=1)
 _UNITS = {"d": DAY, "h": HOUR, "m": MINUTE, "s": SECOND, "ms": 1}
 _DURATION = re.compile(r"([0-9]{1,9}) ?(ms|s|m|h|d)")
 _DATE_LENGTH = len("2024-03-01")
+
+EPOCH_TEXT = r"-?[0-9]{9,19}(\.[0-9]+)?"
+COMPACT_TIME = r"(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d[0-2]\d[0-5]\d([0-5]\d)?"
+"""Such as 202403011430, which has the size of epoch milliseconds in 1976."""
+EPOCH_SIZES = (1e8, 1e10, 1e14, 1e17)
+"""The least counts that look like seconds, milliseconds, microseconds and nanoseconds."""
+NEAR_1970 = 3653 * DAY
 
 EARLIEST = (datetime(1800, 1, 1, tzinfo=UTC) - _EPOCH) // _MILLISECOND
 LATEST = (datetime(2200, 1, 1, tzinfo=UTC) - _EPOCH) // _MILLISECOND
@@ -43,25 +52,75 @@ def format_duration(milliseconds: int) -> str:
     return f"{round(milliseconds / _UNITS[unit], 1):g}{unit}"
 
 
-def parse_time(value: str | int | float) -> tuple[int, bool]:
+class Epochs:
+    """The unit of one column's or one stream's epoch counts.
+
+    A count's size gives its unit. But near 1970 counts are small in any unit, so a source that
+    has used a unit within ten years of 1970 is taken to use it for its smaller counts too.
+
+    >>> Epochs().per_second(345_600_000)  # Seconds, in 1980.
+    1
+    >>> epochs = Epochs()
+    >>> epochs.per_second(-31_536_000_000), epochs.per_second(345_600_000)  # 1969, then 1970.
+    (1000, 1000)
+    """
+
+    def __init__(self) -> None:
+        self.now = NEVER
+        """A count that gives the present in the unit of its size is always read so."""
+        self._near_1970 = 0
+
+    def per_second(self, count: float) -> int:
+        size = abs(count)
+        own = 1000 ** sum(size >= least for least in EPOCH_SIZES[1:])
+        if size < EPOCH_SIZES[0]:
+            own = self._near_1970 or 1000
+        elif abs(in_milliseconds(count, own) - self.now) < DAY:
+            return own
+        unit = max(own, self._near_1970)
+        # Feeds write 0 or -1 for a time that they lack, which says nothing of their unit.
+        if DAY <= in_milliseconds(size, unit) <= NEAR_1970:
+            self._near_1970 = unit
+        return unit
+
+
+def in_milliseconds(counts: Any, per_second: int) -> Any:
+    """One count or an array of them. Integers stay exact."""
+    return counts * SECOND if per_second == 1 else counts // (per_second // SECOND)
+
+
+def parse_time(value: str | int | float, epochs: Epochs | None = None) -> tuple[int, bool]:
     """An event's time, and whether it was a date alone.
 
     A date alone means that day's close, which is the last millisecond of the UTC day until a
-    calendar says otherwise. A time without a zone is UTC.
+    calendar says otherwise. A time without a zone is UTC. ``epochs`` knows the source's counts.
 
     >>> parse_time("1970-01-01"), parse_time("1970-01-01T01:00:00+01:00")
     ((86399999, True), (0, False))
+    >>> parse_time(1709303400), parse_time("1709303400000000")
+    ((1709303400000, False), (1709303400000, False))
     """
+    if isinstance(value, str) and re.fullmatch(EPOCH_TEXT, value):
+        if re.fullmatch(COMPACT_TIME, value):
+            value = f"{value[:8]}T{value[8:]}"
+        else:
+            value = float(value) if "." in value else int(value)
+    elif isinstance(value, int) and 18e6 <= value < 22e6:
+        with suppress(ValueError):
+            value = date.fromisoformat(str(value)).isoformat()
     dated = isinstance(value, str) and len(value) <= _DATE_LENGTH
     if isinstance(value, str):
         try:
             moment = datetime.fromisoformat(value)
         except ValueError:
-            raise InputError(f"time {value[:40]!r} is not ISO 8601") from None
-        value = (moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH) // _MILLISECOND
-    if not EARLIEST <= value < LATEST:
-        raise InputError("time is outside the years 1800 to 2199; numbers are epoch milliseconds")
-    return (end_of_day(int(value) // DAY) if dated else int(value)), dated
+            raise InputError(f"time {value[:40]!r} is not ISO 8601 or an epoch count") from None
+        time = (moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH) // _MILLISECOND
+    else:
+        # Rounded, since 0.123 of a second is stored as a little less.
+        time = round(in_milliseconds(value, (epochs or Epochs()).per_second(value)), 3)
+    if not EARLIEST <= time < LATEST:
+        raise InputError("time is outside the years 1800 to 2199")
+    return (end_of_day(int(time) // DAY) if dated else int(time // 1)), dated
 
 
 def end_of_day(day: int) -> int:

@@ -1,6 +1,6 @@
 """Small files for the reader tests, and plain views of what was read."""
 
-from foreshock.files import ReadOptions, read_events
+from foreshock.files import ReadOptions, Timeline, read_events
 from foreshock.times import format_day, format_time
 
 
@@ -22,3 +22,8 @@ def rows_of(events, kind="prices"):
 
 def read(source, kind="prices", **options):
     return rows_of(read_events(kind, source, ReadOptions(**options)), kind)
+
+
+def notes(*sources, kind="prices", **options):
+    with Timeline([(kind, source) for source in sources], ReadOptions(**options)) as timeline:
+        return "\n".join(map(str, timeline.diagnostics))

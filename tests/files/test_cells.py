@@ -55,6 +55,8 @@ def test_times_in_any_form_and_zone_come_back(seconds, quarter_hours, form):
         ("1709303400123", "2024-03-01T14:30:00.123Z"),
         (1709303400, "2024-03-01T14:30:00.000Z"),
         (1709303400123456789, "2024-03-01T14:30:00.123Z"),
+        (202403011430, "2024-03-01T14:30:00.000Z"),
+        ("20240301143005", "2024-03-01T14:30:05.000Z"),
         (45352, "2024-03-01"),
         (45352.5, "2024-03-01T12:00:00.000Z"),
         (20240301, "2024-03-01"),
@@ -73,9 +75,28 @@ def test_offsets_may_change_from_row_to_row(second):
     assert times == ["2024-03-08T14:30:00.000Z", "2024-03-11T13:30:00.000Z"]
 
 
-def test_json_events_may_mix_epoch_milliseconds_with_text():
-    expected = ["2024-03-01T14:30:00.123Z", "2024-03-04"]
-    assert times_read([1709303400123, "2024-03-04"]) == expected
+@pytest.mark.parametrize("count", [1709303400.123, 1709303400123, 1709303400123456789])
+def test_json_events_may_mix_epoch_counts_with_text(count):
+    assert times_read([count, "2024-03-04"]) == ["2024-03-01T14:30:00.123Z", "2024-03-04"]
+
+
+UNITS = st.sampled_from([1, 10**3, 10**6, 10**9])
+
+
+def written(seconds):
+    return [f"{pd.Timestamp(second, unit='s'):%Y-%m-%dT%H:%M:%S}.000Z" for second in seconds]
+
+
+@given(st.lists(st.tuples(st.integers(32 * 10**7, 17 * 10**8), UNITS), max_size=8), UNITS)
+def test_epoch_counts_may_change_their_unit_from_row_to_row(rows, unit):
+    rows = [*rows, (1709303400, unit)]
+    assert times_read([second * unit for second, unit in rows]) == written(s for s, _ in rows)
+
+
+@given(st.permutations([0, 5, 20, 200, 1100, -3, -900, 2000, 19_000]), UNITS)
+def test_a_history_through_1970_keeps_its_unit_in_any_order(days, unit):
+    seconds = [day * 86_400 + 75_600 for day in days]
+    assert times_read([second * unit for second in seconds]) == written(seconds)
 
 
 @pytest.mark.parametrize("clock", ["093000", "93000", "0930", "9:30 AM"])

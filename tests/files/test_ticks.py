@@ -10,8 +10,8 @@ import pandas as pd
 import pytest
 
 from foreshock.errors import InputError
-from foreshock.files import read_series
-from tests.files.layouts import read, write
+from foreshock.files import lines, read_series
+from tests.files.layouts import notes, read, write
 
 WIDE = "date,A,B\n2024-03-01,1.5,1200.25\n2024-03-13,-2.5,1300\n"
 EXPECTED = [
@@ -43,6 +43,10 @@ SAVED_AS = {
     "separator line": "sep=;\n" + WIDE.replace(",", ";"),
     "group names": "When,Shares,Shares\n" + WIDE,
     "units": WIDE.replace("B\n", "B\n,USD,USD\n"),
+    "notes under an unnamed date": '"";A;B\n"";First;Second\nDecimals;2;2\nUnit;EUR;EUR\n'
+    "Updated;14.03.2024 16:00;\n2024-03-01;1,5;1200,25\n2024-03-13;-2,5;1300\n"
+    '"";Remark: provisional;\n',
+    "footnotes": WIDE + '\nSource: a bank\n"1) Closes, in dollars",,\nEND',
     "blank rows": WIDE.replace("25\n", "25\n\n  \n,,\n") + ",,\n\n",
     "totals": WIDE + "Total,-1,2500.25\n",
     "spaces": WIDE.replace(",", " , "),
@@ -68,7 +72,31 @@ SAVED_AS = {
 
 @pytest.mark.parametrize("form", SAVED_AS)
 def test_a_file_as_people_save_it_reads_like_a_clean_one(tmp_path, form):
-    assert sorted(read(write(tmp_path, SAVED_AS[form]))) == EXPECTED
+    path = write(tmp_path, SAVED_AS[form])
+    assert sorted(read(path)) == EXPECTED
+    assert bool(notes(path)) == (form == "totals")
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-8"])
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("p.csv", "date;Nestlé €\r\n" + "2024-03-01;1,5\r\n" * 9),
+        ("p.jsonl", '{"symbol": "Nestlé €", "time": "2024-03-01", "price": 1.5}\n' * 9),
+        ("p.json", '[{"symbol": "Nestlé €", "time": "2024-03-01", "price": 1.5}]'),
+    ],
+)
+def test_text_in_another_encoding_is_read_once_named(tmp_path, monkeypatch, name, text, encoding):
+    monkeypatch.setattr(lines, "BLOCK_BYTES", 70)
+    path = write(tmp_path, text.encode(encoding), name)
+    assert set(read(path, encoding=encoding)) == {("Nestlé €", "2024-03-01", 1.5)}
+    if encoding != "utf-8":
+        with pytest.raises(InputError, match=r"line 1: not UTF-8.*--encoding"):
+            read(path)
+    with pytest.raises(InputError, match=r"not ascii text.*--encoding"):
+        read(path, encoding="ascii")
+    with pytest.raises(InputError, match="'hex' is not an encoding"):
+        read(path, encoding="hex")
 
 
 def as_zip(path):
@@ -171,6 +199,11 @@ def test_one_series_takes_its_best_close_and_the_name_of_its_file(tmp_path, text
     assert read(write(tmp_path, text, "BRK.B.csv")) == [("BRK.B", "2024-03-01", 7.5)]
 
 
+def test_a_bar_counts_from_its_close_time(tmp_path):
+    text = "open_time,open,high,low,close,close_time\n1709303400000,1,1,1,2,1709303459999999\n"
+    assert read(write(tmp_path, text)) == [("prices", "2024-03-01T14:30:59.999Z", 2)]
+
+
 def test_a_key_that_sounds_like_a_field_drops_no_other_key(tmp_path):
     path = write(tmp_path, "date,IDX,RATE\n2024-03-01,1,2\n")
     assert read(path) == [("IDX", "2024-03-01", 1), ("RATE", "2024-03-01", 2)]
@@ -244,7 +277,7 @@ def test_keys_under_an_unknown_name_are_never_blended(tmp_path, key):
         (WIDE + '2024-03-14,1,"2\n2024-03-15,1,2\n', "line 4: a quote is opened and never closed"),
         ("symbol,time,price\nA,2024-03-01,1\n,2024-03-01,1\n", "line 3, column 'symbol'"),
         (f"symbol,time,price\n{'A' * 129},2024-03-01,1\n", "longer than 128 characters"),
-        (WIDE.encode() + b"2024-03-14,1,\xe9\n", "line 4: not UTF-8"),
+        (WIDE.encode() + b"2024-03-14,1,\xe9\n", "line 4: not UTF-8.*--encoding cp1252"),
         (WIDE.encode("utf-16"), "line 1: not UTF-8"),
     ],
 )
@@ -310,3 +343,4 @@ def test_real_downloads_load_as_they_are(data_folder, name, key, column, skipped
     told = pd.read_csv(path, index_col=0, parse_dates=True, na_values=".", skiprows=skipped)
     expected = told[column].dropna().to_dict()
     assert read_series(path)[key].dropna().to_dict() == pytest.approx(expected, rel=1e-15)
+    assert notes(path) == ""

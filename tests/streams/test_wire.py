@@ -1,4 +1,5 @@
 import json
+from itertools import batched
 
 import pytest
 from hypothesis import given
@@ -6,7 +7,7 @@ from hypothesis import strategies as st
 
 from foreshock.feeds.events import KINDS, Claim, Indicator
 from foreshock.streams.wire import MAX_MESSAGE_BYTES, Decoder, Messages
-from foreshock.times import parse_time
+from foreshock.times import DAY, HOUR, parse_time
 
 NOW = parse_time("2024-03-01T12:00:00Z")[0]
 
@@ -52,7 +53,8 @@ def test_objects_arrays_and_every_form_of_time():
         (price(symbol=""), "length >= 1"),
         (price(symbol="x" * 129), "length <= 128"),
         (price(time="01/03/2024"), "not ISO 8601"),
-        (price(time=1709287200000000), "epoch milliseconds"),
+        (price(time=17092872000000), "outside the years"),
+        (price(time=1709297200), "in the future"),
         (price(time="2024-03-01T12:00:00.001Z"), "in the future"),
         (price(time="2024-03-03"), "in the future"),
         ({"symbol": "A", "price": 1}, "missing required field `time`"),
@@ -86,6 +88,42 @@ def test_an_unreadable_message_is_one_rejection(message, reason):
     assert [row[0] for row in rows(decoded)] == ["A", "B"]
     (rejection,) = decoded.rejections
     assert reason in rejection.reason
+
+
+@pytest.mark.parametrize(
+    "stamp",
+    [
+        *(1709287200, 1709287200.0, 1709287200000, 1709287200000000, 1709287200000000999),
+        *("1709287200", "1709287200.000", "1709287200000", "1709287200000000000", "202403011000"),
+    ],
+)
+def test_an_epoch_count_in_any_unit_is_the_same_moment(stamp):
+    for messages in ([price(time=stamp)], [price(time=stamp), price(time=1709287200000), price()]):
+        assert {row[1] for row in rows(decode(*messages))} == {NOW - 2 * HOUR}
+        assert decode(*messages).rejections == []
+
+
+def test_a_date_written_as_a_number_is_that_date():
+    assert rows(decode(price(time=20240229))) == rows(decode(price(time="2024-02-29")))
+
+
+@pytest.mark.parametrize("together", [1, 7, 10_000])
+@pytest.mark.parametrize(
+    ("per_second", "first_day"), [(1000, -400), (1000, 0), (1, -2000), (10**9, -2000)]
+)
+def test_a_history_keeps_its_unit_through_1970(per_second, first_day, together):
+    days = range(first_day, 1500)
+    sent = [json.dumps(price(time=day * 86_400 * per_second)).encode() for day in days]
+    sent.append(json.dumps(price(time=NOW // 1000)).encode())
+    decoder = Decoder("prices", {})
+    parts = [
+        decoder.decode(Messages.of(some), NOW) for some in batched(sent, together, strict=False)
+    ]
+    assert [time for part in parts for time in part.events.times] == [*(d * DAY for d in days), NOW]
+
+
+def test_a_time_of_zero_says_nothing_of_the_unit():
+    assert rows(decode(price(time=0), price(time=1600000000)))[1][1] == 1600000000000
 
 
 def test_todays_date_is_not_in_the_future():

@@ -6,6 +6,8 @@ from typing import Annotated
 
 import typer
 
+from foreshock.cli.replay import ColumnNames, DateOrder, Decimal, Encoding, Where, Worksheet
+
 
 def register(app: typer.Typer) -> None:
     @app.command()
@@ -36,19 +38,27 @@ def register(app: typer.Typer) -> None:
         prices: Annotated[
             Path | None, typer.Option(metavar="FILE", help="Judge against these closes instead.")
         ] = None,
+        date_order: DateOrder = None,
+        decimal: Decimal = None,
+        sheet: Worksheet = None,
+        column: ColumnNames = None,
+        encoding: Encoding = None,
+        where: Where = None,
     ) -> None:
         """Judge a replay's alerts against the falls that followed, and propose thresholds."""
         from foreshock import analysis
         from foreshock.analysis import backtest_report as words
         from foreshock.analysis.terminal import as_page, as_text
+        from foreshock.files import ReadOptions, read_series
         from foreshock.models.alarms import Terms
 
+        reading = ReadOptions.from_flags(date_order, decimal, "UTC", sheet, column, encoding, where)
         result = analysis.backtest(
             replay,
             index=index,
             keys=key or (),
             scores=score or (),
-            prices=prices,
+            prices=read_series(prices, reading) if prices else None,
             budget=budget,
             pages=pages,
             most_time_on=most_time_on,

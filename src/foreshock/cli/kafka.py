@@ -13,11 +13,13 @@ from foreshock.cli.replay import (
     ColumnNames,
     DateOrder,
     Decimal,
+    Encoding,
     Indicators,
     Positions,
     Prices,
     Rates,
     Timezone,
+    Where,
     Worksheet,
 )
 from foreshock.text import printable
@@ -92,6 +94,8 @@ def publish(
     timezone: Timezone = "UTC",
     sheet: Worksheet = None,
     column: ColumnNames = None,
+    encoding: Encoding = None,
+    where: Where = None,
 ) -> None:
     """Send files to a desk's input topics, merged in time order."""
     from foreshock.files import ReadOptions, Timeline
@@ -104,9 +108,13 @@ def publish(
     if not sources:
         raise typer.BadParameter("give at least one of " + ", ".join(f"--{k}" for k in given))
     (desk,) = load_desks([config], broker)
-    options = ReadOptions.from_flags(date_order, decimal, timezone, sheet, column)
-    with Timeline(sources, options) as timeline, progress("Publishing", len(timeline)) as advance:
-        send(desk, {kind for kind, _ in sources}, timeline, batch=batch, advance=advance)
+    options = ReadOptions.from_flags(date_order, decimal, timezone, sheet, column, encoding, where)
+    with Timeline(sources, options) as timeline:
+        timeline.reconcile(desk)
+        for diagnostic in timeline.diagnostics:
+            print(f"Note: {printable(str(diagnostic))}", flush=True)
+        with progress("Publishing", len(timeline)) as advance:
+            send(desk, {kind for kind, _ in sources}, timeline, batch=batch, advance=advance)
     print(f"Published {len(timeline):,} events.")
 
 

@@ -31,6 +31,10 @@ ColumnNames = Annotated[
     list[str] | None,
     _reading("FIELD=COLUMN", "The column that holds a field. Repeatable.", "--column"),
 ]
+Encoding = Annotated[str | None, _reading("NAME", "For text that is not UTF-8, such as cp1252.")]
+Where = Annotated[
+    list[str] | None, _reading("COLUMN=VALUE", "Read only the rows that hold this. Repeatable.")
+]
 
 
 def register(app: typer.Typer) -> None:
@@ -54,6 +58,8 @@ def register(app: typer.Typer) -> None:
         timezone: Timezone = "UTC",
         sheet: Worksheet = None,
         column: ColumnNames = None,
+        encoding: Encoding = None,
+        where: Where = None,
     ) -> None:
         """Run history files through a desk, and see the alerts that it would have raised."""
         from foreshock.desk import load_desk
@@ -65,7 +71,9 @@ def register(app: typer.Typer) -> None:
         sources = [(kind, path) for kind, paths in given.items() for path in paths or ()]
         if not sources:
             raise typer.BadParameter("give at least one of " + ", ".join(f"--{k}" for k in given))
-        options = ReadOptions.from_flags(date_order, decimal, timezone, sheet, column)
+        options = ReadOptions.from_flags(
+            date_order, decimal, timezone, sheet, column, encoding, where
+        )
         summary = replay_to_folder(load_desk(config), sources, options, out, every_step)
         print(f"Replayed {summary.events:,} events. Alerts fired: {len(summary.incidents):,}")
         fired = Counter(f"{incident.rule} ({incident.route})" for incident in summary.incidents)

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from foreshock.cli.replay import DateOrder, Decimal, Worksheet
+from foreshock.cli.replay import DateOrder, Decimal, Encoding, Where, Worksheet
 
 
 def register(app: typer.Typer) -> None:
@@ -37,6 +37,8 @@ def _command(action: Literal["train", "evaluate"]) -> Callable[..., None]:
         date_order: DateOrder = None,
         decimal: Decimal = None,
         sheet: Worksheet = None,
+        encoding: Encoding = None,
+        where: Where = None,
     ) -> None:
         from foreshock.files import ReadOptions
         from foreshock.training.recipes import load_job, parse_change, run
@@ -44,9 +46,8 @@ def _command(action: Literal["train", "evaluate"]) -> Callable[..., None]:
         named = {"label": label, "positive": positive, "protocol": protocol}
         changes = dict(map(parse_change, change or []))
         changes |= {key: value for key, value in named.items() if value is not None}
-        job = load_job(
-            name, data or [], out, changes, ReadOptions(date_order, decimal, sheet=sheet)
-        )
+        reading = ReadOptions.from_flags(date_order, decimal, "UTC", sheet, None, encoding, where)
+        job = load_job(name, data or [], out, changes, reading)
         print(run(job, action))
 
     return command

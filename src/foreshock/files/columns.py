@@ -1,7 +1,9 @@
 """Which column of a sheet holds which field of an event."""
 
 import re
-from collections.abc import Iterator, Sequence
+import shlex
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 
 import numpy as np
 import pyarrow.compute as pc
@@ -12,6 +14,7 @@ from foreshock.feeds.events import MAX_KEY_LENGTH
 from foreshock.files.headers import TIME_NAMES, plain
 from foreshock.files.moments import TimeReader, holds_times
 from foreshock.files.numbers import NumberReader, count_numbers, plain_numbers
+from foreshock.files.omissions import listed
 from foreshock.files.options import ReadOptions
 from foreshock.files.sheet import Chunk, Sheet, as_text, is_blank, one_ahead
 from foreshock.times import DAY
@@ -20,6 +23,8 @@ _PUBLICATION_NAMES = ("published", "available", "releasedate", "realtimestart", 
 _CLOCK = re.compile(r"\d\d?:|\d{4,6}$")
 _EPOCH = re.compile(r"\d{9}")
 _TOTAL = re.compile(r"((grand |sub)?totals?|sum):?", re.IGNORECASE)
+_FIGURES = ("amount", "quantity")
+_REMARK = re.compile(r"(flag|status|note|comment|remark|revision|version)s?$|^(last)?updated")
 
 
 class Columns:
@@ -31,11 +36,20 @@ class Columns:
         self.options = options
         self._names = [plain(name) for name in sheet.header]
         self._taken: set[int] = set()
+        self._read: set[int] = set()
+        """Besides those taken: the columns of a wide file, and whatever is not worth a note."""
+        self._filled: set[int] = set()
         self._times: TimeReader
 
     def take(self, field: str, names: Sequence[str] = ()) -> int | None:
         """The column that the options give for the field, or the first with one of the names."""
         chosen = self.options.columns.get(field)
+        number = int(chosen) if chosen and chosen.isdecimal() and chosen not in self._names else 0
+        if 0 < number <= len(self._names):
+            self._taken.add(number - 1)
+            return number - 1
+        if field in _FIGURES:
+            self.refuse_rivals(field, names)
         for name in ([plain(chosen)] if chosen else []) + [plain(field), *names]:
             found = [n for n, own in enumerate(self._names) if own == name and n not in self._taken]
             if len(found) > 1:
@@ -46,12 +60,32 @@ class Columns:
                 return found[0]
         return None
 
+    def refuse_rivals(self, field: str, names: Sequence[str]) -> None:
+        """Where nothing says which of several columns holds a figure, ask."""
+        chosen = self.options.columns.get(field, "")
+        if chosen.isdecimal() or {plain(field), plain(chosen or field)} & set(self._names):
+            return
+        rivals = [title for title in self.sheet.header if plain(title) in names]
+        if len(set(map(plain, rivals))) > 1:
+            raise InputError(
+                f"{self.sheet.name}: the {field} could be any of the columns "
+                f"{listed(map(repr, rivals))}; choose one, as in "
+                f"--column {shlex.quote(f'{field}={rivals[0]}')}, or rename it {field!r}"
+            )
+
+    def title(self, column: int) -> str:
+        """A column's name or else its number, either of which ``--column`` takes."""
+        return self.sheet.header[column] or str(column + 1)
+
     def lacking(self, field: str) -> InputError:
-        names = ", ".join(repr(name[:40]) for name in self.sheet.header[:12])
+        names = ", ".join(
+            repr(name[:40]) if name else f"{number} (unnamed)"
+            for number, name in enumerate(self.sheet.header[:12], 1)
+        )
         names += ", ..." if len(self.sheet.header) > 12 else ""
         return InputError(
             f"{self.sheet.name}: no column for {field!r} among {names}; "
-            f"add one, or name it with --column {field}=COLUMN"
+            f"add one, or give its name or number with --column {field}=COLUMN"
         )
 
     def take_time(self, other_names: Sequence[str] = ()) -> TimeReader:
@@ -134,6 +168,7 @@ class Columns:
                     f"of at most {MAX_KEY_LENGTH} characters, not {key[:40]!r}"
                 )
             seen.add(key)
+        self.excuse(columns)
         return keys
 
     def keys(self, chunk: Chunk, column: int) -> tuple[list[str], Ints]:
@@ -146,12 +181,38 @@ class Columns:
                 raise self.sheet.error(chunk, int((codes == code).argmax()), column, cause)
         return keys, codes.astype(np.int64)
 
+    def excuse(self, columns: Iterable[int]) -> None:
+        """These are read by other means, or are no loss."""
+        self._read.update(columns)
+
+    def is_aside(self, column: int) -> bool:
+        """Whether a column dates or annotates a row, and so says nothing of what it is about."""
+        name = self._names[column]
+        return bool(name in (*TIME_NAMES, *_PUBLICATION_NAMES) or _REMARK.search(name))
+
+    def unread(self) -> list[int]:
+        filters = set(map(plain, self.options.where))
+        rest = [n for n in self.rest() if n not in self._read and self._names[n] not in filters]
+        return [column for column in rest if not self.is_aside(column)]
+
+    def report_unread(self) -> None:
+        """Once every row has been read."""
+        titles = [self.title(column) for column in self.unread() if column in self._filled]
+        fix = "If one holds a field, name it with --column FIELD=COLUMN; otherwise delete it"
+        self.sheet.omissions.named("column", titles, "with no known use", fix)
+
     def chunks(self) -> Iterator[Chunk]:
         """The sheet's rows, less a spreadsheet's closing row of totals."""
-        for chunk in one_ahead(self.sheet.chunks()):
+        unread = set(self.unread())
+        for part, chunk in enumerate(one_ahead(self.sheet.chunks())):
             last = [as_text(cells[-1:])[0].as_py() for cells in chunk.columns[:3]]
             time = as_text(chunk.columns[self._times.column][-1:])[0].as_py()
             if not re.search(r"\d", time) and any(map(_TOTAL.fullmatch, [time, *last])):
+                place = partial(chunk.place, len(chunk) - 1)
+                self.sheet.omissions.rows(part, 1, place, "of totals", "If it is data, date it")
                 chunk = chunk.take(np.arange(len(chunk) - 1))
+            self._filled |= {
+                n for n in unread - self._filled if not is_blank(chunk.columns[n]).all()
+            }
             if len(chunk):
                 yield chunk

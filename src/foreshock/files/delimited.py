@@ -2,18 +2,19 @@
 
 import csv
 import re
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.csv
 
 from foreshock.errors import InputError
-from foreshock.files.headers import HEAD_ROWS, find_header, holds_data
-from foreshock.files.lines import decoded_lines, line_blocks
+from foreshock.files.headers import HEAD_ROWS, find_header, holds_data, is_footnote, report_notes
+from foreshock.files.lines import check_utf8, decoded_lines, line_blocks
+from foreshock.files.omissions import Omissions
 from foreshock.files.sheet import Chunk, Sheet
 
 _DELIMITERS = "\t;|,"
@@ -22,8 +23,8 @@ _HEAD_BLOCKS = 3
 _NOT_A_ROW = re.compile(r"[\s,;|\"\x1a]*$|#|```")
 
 
-def open_delimited(path: Path) -> Sheet:
-    top = islice(line_blocks(path), _HEAD_BLOCKS)
+def open_delimited(path: Path, encoding: str | None) -> Sheet:
+    top = islice(line_blocks(path, encoding), _HEAD_BLOCKS)
     every_line = (decoded_lines(path, *block) for block in top)
     lines = list(islice(chain.from_iterable(every_line), HEAD_ROWS))
     delimiter = max(_DELIMITERS, key=partial(_fit, path, lines))
@@ -39,15 +40,32 @@ def open_delimited(path: Path) -> Sheet:
         del names[usual:]
     elif usual > len(names) and not any("".join(row[len(names) :]).strip() for _, row in data):
         names += [""] * (usual - len(names))
-    first_line = data[0][0]
+    first_line, first_row = next((pair for pair in data if "".join(pair[1]).strip()), data[0])
+    omissions, place = Omissions(str(path)), partial("{}, line {}".format, path)
+    header.report(omissions, numbered, place)
+
+    def without_footnotes(line: int, block: bytes) -> bytes:
+        every = block.splitlines(keepends=True)
+        notes = []
+        while len(every) > (line == first_line) and every[-1].count(b'"') % 2 == 0:
+            number = line + len(every) - 1
+            _, row = next(_rows(path, number, decoded_lines(path, number, every[-1]), delimiter))
+            if "".join(row).strip() and not is_footnote(row, first_row):
+                break
+            notes.append((number, row))
+            every.pop()
+        report_notes(omissions, notes[::-1], first_row, place)
+        return b"".join(every) if notes else block
 
     def read() -> Iterator[Chunk]:
-        for line, block in line_blocks(path, quoting=True):
+        blocks = chain(line_blocks(path, encoding, quoting=True), [(0, b"")])
+        for (line, block), (_, following) in pairwise(blocks):
             above = "".join(lines[line - 1 : first_line - 1]).encode()
-            if block := block[len(above) :]:
-                yield _parse(path, max(line, first_line), block, delimiter, len(names))
+            line, block = max(line, first_line), block[len(above) :]
+            if block := block if following else without_footnotes(line, block):
+                yield _parse(path, line, block, delimiter, len(names), omissions)
 
-    return Sheet(str(path), names, read, header.groups, delimiter)
+    return Sheet(str(path), names, read, header.groups, delimiter, omissions)
 
 
 def _fit(path: Path, lines: Sequence[str], delimiter: str) -> tuple[bool, bool, float, int]:
@@ -84,7 +102,9 @@ def _rows(
         yield line, ["?"]
 
 
-def _parse(path: Path, first_line: int, block: bytes, delimiter: str, width: int) -> Chunk:
+def _parse(
+    path: Path, first_line: int, block: bytes, delimiter: str, width: int, omissions: Omissions
+) -> Chunk:
     def rows() -> Iterator[tuple[int, list[str]]]:
         return _rows(path, first_line, decoded_lines(path, first_line, block), delimiter)
 
@@ -92,8 +112,17 @@ def _parse(path: Path, first_line: int, block: bytes, delimiter: str, width: int
         lines = (line for line, cells in rows() if len(cells) == width)
         return f"{path}, line {next(islice(lines, row, None), first_line)}"
 
-    if not block.isascii():
-        deque(decoded_lines(path, first_line, block), maxlen=0)  # Names a line that is not UTF-8.
+    def judge_ragged(row: pyarrow.csv.InvalidRow) -> str:
+        if row.text.startswith("#") and holds_data(row.text.lstrip("#").split(delimiter)[1:]):
+            comments.append(row.text)
+        return "skip" if _NOT_A_ROW.match(row.text) else "error"
+
+    def first_comment() -> str:
+        above = block[: block.find(comments[0].encode())]
+        return f"{path}, line {first_line + len(above.splitlines())}"
+
+    check_utf8(path, first_line, block)
+    comments: list[str] = []
     names = [str(column) for column in range(width)]
     try:
         table = pyarrow.csv.read_csv(
@@ -104,7 +133,7 @@ def _parse(path: Path, first_line: int, block: bytes, delimiter: str, width: int
             pyarrow.csv.ParseOptions(
                 delimiter=delimiter,
                 newlines_in_values=True,
-                invalid_row_handler=lambda row: "skip" if _NOT_A_ROW.match(row.text) else "error",
+                invalid_row_handler=judge_ragged,
             ),
             pyarrow.csv.ConvertOptions(
                 column_types=dict.fromkeys(names, pa.string()),
@@ -119,6 +148,8 @@ def _parse(path: Path, first_line: int, block: bytes, delimiter: str, width: int
                     f"{path}, line {line}: {len(cells)} fields where the header has {width}"
                 ) from None
         raise InputError(f"{path}, from line {first_line}: {error}") from None
+    fix = "If that is data, take away the # and give it the header's columns"
+    omissions.rows(first_line, len(comments), first_comment, "of figures behind a #", fix)
     chunk = Chunk([column.combine_chunks() for column in table.columns], place)
     # An unclosed quote in the last column swallows the remaining rows without making any ragged.
     last = (chunk.columns[-1][-1].as_py() if len(chunk) else None) or ""

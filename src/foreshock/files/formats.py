@@ -17,15 +17,23 @@ import pyarrow as pa
 
 from foreshock.errors import InputError
 from foreshock.files.delimited import open_delimited
-from foreshock.files.headers import HEAD_ROWS, find_header, holds_data
-from foreshock.files.lines import line_blocks
+from foreshock.files.headers import (
+    HEAD_ROWS,
+    find_header,
+    holds_data,
+    is_footnote,
+    plain,
+    report_notes,
+)
+from foreshock.files.lines import check_utf8, line_blocks
+from foreshock.files.omissions import Omissions, listed
 from foreshock.files.options import (
     MAX_LOADED_BYTES,
     MAX_STREAMED_BYTES,
     ReadOptions,
     check_size,
 )
-from foreshock.files.sheet import CHUNK_CELLS, Cells, Chunk, Sheet
+from foreshock.files.sheet import CHUNK_CELLS, Cells, Chunk, Sheet, as_text
 
 type Source = str | PathLike[str] | pd.DataFrame | pd.Series
 
@@ -36,6 +44,21 @@ _UNREAD = (".xls", ".xlsb", ".ods", ".bz2", ".xz", ".zst", ".pkl", ".feather", "
 
 def open_sheet(source: Source, options: ReadOptions, label: str = "table") -> Sheet:
     """``label`` stands for a DataFrame in messages."""
+    sheet = _open(source, options, label)
+    names = list(map(plain, sheet.header))
+    for name, wanted in options.where.items():
+        if plain(name) in names:
+            column = names.index(plain(name))
+            values = [wanted] if isinstance(wanted, str) else list(map(str, wanted))
+            # One option serves every file, and an exchange's SERIES is not the key of a rate.
+            is_key = label in ("rates", "indicators") and plain(name) == "series"
+            if not sheet.keep(column, values) and not is_key:
+                held = listed(map(repr, as_text(sheet.first.columns[column]).unique().to_pylist()))
+                raise InputError(f"{sheet.name}: no row meets --where {name}; it holds {held}")
+    return sheet
+
+
+def _open(source: Source, options: ReadOptions, label: str) -> Sheet:
     if isinstance(source, pd.Series):
         source = source.to_frame(label if source.name is None else source.name)
     if isinstance(source, pd.DataFrame):
@@ -52,15 +75,15 @@ def open_sheet(source: Source, options: ReadOptions, label: str = "table") -> Sh
             return _parquet(path)
         case ".xlsx" | ".xlsm":
             return _workbook(path, options.sheet)
-        case ".json" if next(line_blocks(path), (1, b""))[1].lstrip().startswith(b"["):
-            return _json_array(path)
+        case ".json" if _opens_array(path, options.encoding):
+            return _json_array(path, options.encoding)
         case ".jsonl" | ".ndjson" | ".json":
-            return _json_lines(path)
+            return _json_lines(path, options.encoding)
         case ".dta":
             return _stata(path)
         case suffix if suffix in _UNREAD:
             raise InputError(f"{path}: {suffix} files are not read; save it as CSV or .xlsx")
-    return open_delimited(path)
+    return open_delimited(path, options.encoding)
 
 
 def stem_of(source: Source, label: str) -> str:
@@ -178,30 +201,40 @@ def _workbook(path: Path, wanted: str | None) -> Sheet:
         check_size(str(path), size, MAX_LOADED_BYTES)
         with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
             book = openpyxl.load_workbook(file, read_only=True, data_only=True)
-            page = _worksheet(path, book.worksheets, wanted)
+            page, others = _worksheet(path, book.worksheets, wanted)
             numbered = [(n, row) for n, row in enumerate(_worksheet_rows(page), 1) if row]
     name = f"{path}, sheet {page.title!r}"
     rows = [row for _, row in numbered]
     header = find_header(name, rows[:HEAD_ROWS])
+    omissions, place = Omissions(name), partial("{}, row {}".format, name)
+    omissions.named("other sheet", others, "with a table", "To read one, name it with --sheet")
+    if data := rows[header.data_row :]:
+        header.report(omissions, numbered, place)
+        notes = []
+        while len(rows) > header.data_row + 1 and is_footnote(rows[-1], data[0]):
+            notes.append(numbered.pop())
+            rows.pop()
+        report_notes(omissions, notes[::-1], data[0], place)
     check_size(name, len(rows) * max(map(len, rows)) * _BYTES_TO_A_CELL, MAX_LOADED_BYTES)
     names, columns = [], []
     for title, *cells in zip_longest(header.names, *rows[header.data_row :], fillvalue=""):
         names.append(title)
         columns.append(pa.array([cell or None for cell in cells], pa.string()))
     numbers = [number for number, _ in numbered[header.data_row :]]
-    return Sheet(name, names, partial(_held, name, columns, numbers), header.groups)
+    return Sheet(name, names, partial(_held, name, columns, numbers), header.groups, "", omissions)
 
 
-def _worksheet(path: Path, pages: Sequence[Any], wanted: str | None) -> Any:
+def _worksheet(path: Path, pages: Sequence[Any], wanted: str | None) -> tuple[Any, list[str]]:
+    """The sheet to read, and the titles of tables that were passed over unasked."""
     if wanted is not None:
-        found = [page for page in pages if page.title.casefold() == wanted.casefold()]
+        found = tables = [page for page in pages if page.title.casefold() == wanted.casefold()]
     else:
-        found = [page for page in pages if _holds_table(page)] or list(pages[:1])
-        found = [page for page in found if page.title.casefold() == "data"] or found
+        tables = [page for page in pages if _holds_table(page)] or list(pages[:1])
+        found = [page for page in tables if page.title.casefold() == "data"] or tables
     if len(found) != 1:
         titles = ", ".join(repr(page.title) for page in found or pages)
         raise InputError(f"{path}: choose one of the sheets {titles} with --sheet")
-    return found[0]
+    return found[0], [page.title for page in tables if page is not found[0]]
 
 
 def _holds_table(page: Any) -> bool:
@@ -218,9 +251,19 @@ def _worksheet_rows(page: Any) -> Iterator[list[str]]:
         yield list(map(_text, row))
 
 
-def _json_array(path: Path) -> Sheet:
+def _json_blocks(path: Path, encoding: str | None) -> Iterator[tuple[int, bytes]]:
+    for line, block in line_blocks(path, encoding):
+        check_utf8(path, line, block)
+        yield line, block
+
+
+def _opens_array(path: Path, encoding: str | None) -> bool:
+    return next(line_blocks(path, encoding), (1, b""))[1].lstrip().startswith(b"[")
+
+
+def _json_array(path: Path, encoding: str | None) -> Sheet:
     text = bytearray()
-    for _, block in line_blocks(path):
+    for _, block in _json_blocks(path, encoding):
         text += block
         check_size(str(path), len(text), MAX_LOADED_BYTES)
     try:
@@ -230,7 +273,7 @@ def _json_array(path: Path) -> Sheet:
     return _frame(str(path), pd.DataFrame(events, dtype=object))
 
 
-def _json_lines(path: Path) -> Sheet:
+def _json_lines(path: Path, encoding: str | None) -> Sheet:
     decoder = msgspec.json.Decoder(dict[str, Any] | list[dict[str, Any]])
 
     def decode(place: str, text: bytes) -> list[dict[str, Any]]:
@@ -255,12 +298,12 @@ def _json_lines(path: Path) -> Sheet:
             raise
 
     def read() -> Iterator[Chunk]:
-        for block in line_blocks(path):
+        for block in _json_blocks(path, encoding):
             if events := events_in(*block):
                 columns = [_cells([event.get(name) for event in events]) for name in names]
                 yield Chunk(columns, partial(lambda block, row: places(*block)[row], block))
 
     # A field may first appear on any line.
-    events = chain.from_iterable(events_in(*block) for block in line_blocks(path))
+    events = chain.from_iterable(events_in(*block) for block in _json_blocks(path, encoding))
     names = list(dict.fromkeys(chain.from_iterable(events)))
     return Sheet(str(path), names, read)

@@ -1,11 +1,12 @@
 """Finding the column names among the titles, export details and units at the top of a table."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, takewhile
 
 from foreshock.errors import InputError
+from foreshock.files.omissions import Omissions
 
 HEAD_ROWS = 64
 """The header is looked for in this many rows."""
@@ -15,6 +16,7 @@ TIME_NAMES = ("time", "timestamp", "datetime", "date", "observationdate", "trade
 _LEVELS = ("price", "ticker")
 _NUMBER = re.compile(r"[-+(]?[0-9.,]*[0-9](e[-+]?[0-9]+)?", re.IGNORECASE)
 _DATE = re.compile(r"\d{1,4}[-/. ]\w{1,9}[-/. ]\d{2,4}(?!\d)|[A-Za-z]{3,9} \d{1,2},? \d{4}")
+_PERIOD = re.compile(r"\d{4}(-\d\d|-?Q\d)")
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,20 @@ class Header:
     names: Sequence[str]
     groups: Sequence[str]
     data_row: int
+    row: int
+    """Where the names are. With two rows of them, the last that is not data."""
+
+    def report(
+        self,
+        omissions: Omissions,
+        rows: Sequence[tuple[int, Sequence[str]]],
+        place: Callable[[int], str],
+    ) -> None:
+        """Tell of what was passed over at the top of the numbered rows."""
+        if not self.groups:
+            report_notes(omissions, rows[: self.row], None, place)
+            data = rows[self.data_row][1]
+            report_notes(omissions, rows[self.row + 1 : self.data_row], data, place)
 
 
 def plain(name: str) -> str:
@@ -40,7 +56,7 @@ def holds_data(row: Sequence[str]) -> bool:
 def find_header(name: str, rows: Sequence[Sequence[str]]) -> Header:
     """
     >>> find_header("f", [["Prices", ""], ["date", "A"], ["", "USD"], ["2024-03-01", "1.5"]])
-    Header(names=['date', 'A'], groups=(), data_row=3)
+    Header(names=['date', 'A'], groups=(), data_row=3, row=1)
     """
     widest = max(map(_filled, rows), default=0)
     if not widest:
@@ -53,16 +69,65 @@ def find_header(name: str, rows: Sequence[Sequence[str]]) -> Header:
                 # In a workbook, a name that spans several columns stands in the first alone.
                 top = [*above[-2], *[""] * (len(above[-1]) - len(above[-2]))]
                 spans: Iterable[str] = accumulate(top[1:], lambda last, cell: cell or last)
-                return Header([row[0], *spans], ["", *above[-1][1:]], index + 1)
+                return Header([row[0], *spans], ["", *above[-1][1:]], index + 1, index)
             if above:
-                return Header([row[0], *above[-1][1:]], (), index + 1)
+                return Header([row[0], *above[-1][1:]], (), index + 1, index)
 
     wide = [index for index, row in enumerate(rows) if _filled(row) > widest / 2]
     index = _header_row(rows, wide)
     numbers = [cell.strip() for cell in rows[index] if _NUMBER.fullmatch(cell.strip())]
     if _holds_date(rows[index]) or (len(numbers) == widest and not "".join(numbers).isdigit()):
         raise InputError(f"{name}: the table starts with data; add a first row of column names")
-    return Header(rows[index], (), index + 1 + _starts_with_units(rows[index + 1 :]))
+    return Header(rows[index], (), index + 1 + _count_notes(rows[index + 1 :]), index)
+
+
+def is_footnote(row: Sequence[str], data: Sequence[str]) -> bool:
+    """Whether a row at the end is a remark, in a table whose first row is ``data``.
+
+    >>> is_footnote(["Source: a bank", ""], ["2024-03-01", "1.5"])
+    True
+    """
+    filled = [cell.strip() for cell in row if cell.strip()]
+    words = r"[^\W\d]{3}" if _starts_with_date(data) else r"[^\W\d]{3}[ :]"
+    is_remark = len(filled) <= 2 and any(re.search(words, cell) for cell in filled)
+    return is_remark and holds_data(data) and not holds_data(row)
+
+
+def report_notes(
+    omissions: Omissions,
+    notes: Sequence[tuple[int, Sequence[str]]],
+    data: Sequence[str] | None,
+    place: Callable[[int], str],
+) -> None:
+    """Numbered rows round a table. Those that cannot have been data are not worth a word.
+
+    ``data`` is the table's first row, or None for rows above its header.
+    """
+    like_data = data is not None and not _starts_with_date(data)
+    lines = [
+        line
+        for line, row in notes
+        # A single digit is a publisher's count of decimals, or its multiplier.
+        if any(cell and (like_data or (cell[1:] and _NUMBER.fullmatch(cell))) for cell in row)
+    ]
+    if lines:
+        fix = "If that is data, move it under the header and fill in its cells; otherwise delete it"
+        why = "of notes round the table"
+        omissions.rows(lines[0], len(lines), lambda: place(lines[0]), why, fix)
+
+
+def _starts_with_date(row: Sequence[str]) -> bool:
+    return _holds_date(row[:1]) or any(_PERIOD.fullmatch(cell.strip()) for cell in row[:1])
+
+
+def _count_notes(rows: Sequence[Sequence[str]]) -> int:
+    """How many rows under the header give units, sources and the like, in place of a date."""
+    notes = list(takewhile(lambda row: not re.search(r"\d", "".join(row[:1])), rows))
+    filled = [row for row in notes if _filled(row)]
+    dated = len(notes) < len(rows) and _starts_with_date(rows[len(notes)])
+    if dated and not any(map(holds_data, filled[:1] + [row for row in filled if not row[0]])):
+        return len(notes)
+    return _starts_with_units(rows)
 
 
 def _starts_with_units(rows: Sequence[Sequence[str]]) -> bool:

@@ -2,8 +2,10 @@
 
 import codecs
 import gzip
+import io
 import zipfile
 import zlib
+from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -18,16 +20,23 @@ BLOCK_BYTES = 4 * 2**20
 _ENCRYPTED = 0x1
 
 
-def line_blocks(path: Path, quoting: bool = False) -> Iterator[tuple[int, bytes]]:
-    """Blocks with the number of their first line. With ``quoting``, none ends inside quotes."""
+def line_blocks(
+    path: Path, encoding: str | None, quoting: bool = False
+) -> Iterator[tuple[int, bytes]]:
+    """Blocks in UTF-8, with the number of their first line.
+
+    With ``quoting``, none ends inside quotes.
+    """
     line, size, rest = 1, 0, b""
     try:
-        with _unpacked(path) as file:
-            while more := file.read(BLOCK_BYTES):
+        with _unpacked(path) as packed:
+            file = io.TextIOWrapper(packed, encoding, newline="") if encoding else packed
+            while read := file.read(BLOCK_BYTES):
+                more = read.encode() if isinstance(read, str) else read
                 block = rest + more if size else more.removeprefix(codecs.BOM_UTF8)
                 size += len(more)
                 check_size(str(path), size, MAX_STREAMED_BYTES)
-                end = _last_row_end(block, quoting) if len(more) == BLOCK_BYTES else len(block)
+                end = _last_row_end(block, quoting) if len(read) == BLOCK_BYTES else len(block)
                 block, rest = block[:end], block[end:]
                 if block:
                     yield line, block
@@ -44,6 +53,8 @@ def line_blocks(path: Path, quoting: bool = False) -> Iterator[tuple[int, bytes]
         zlib.error,
     ) as error:
         raise InputError(f"{path}: damaged archive: {error}") from None
+    except UnicodeError as error:
+        raise InputError(f"{path}: not {encoding} text ({error}); check --encoding") from None
     if rest:
         yield line, rest
 
@@ -72,7 +83,15 @@ def decoded_lines(path: Path, first_line: int, block: bytes) -> Iterator[str]:
         try:
             yield raw.decode()
         except UnicodeDecodeError:
-            raise InputError(f"{path}, line {line}: not UTF-8 text; save it as UTF-8") from None
+            raise InputError(
+                f"{path}, line {line}: not UTF-8 text; save it as UTF-8, or name its encoding, as "
+                "in --encoding cp1252 (Excel's CSV in the West) or --encoding utf-16"
+            ) from None
+
+
+def check_utf8(path: Path, first_line: int, block: bytes) -> None:
+    if not block.isascii():
+        deque(decoded_lines(path, first_line, block), maxlen=0)
 
 
 def _count(block: bytes, character: str) -> int:

@@ -15,7 +15,19 @@ from foreshock.files.calendar_dates import day_number
 from foreshock.files.numbers import plain_numbers
 from foreshock.files.options import ReadOptions
 from foreshock.files.sheet import Cells, Chunk, Sheet, as_text, flags, is_blank, is_numeric, quoted
-from foreshock.times import DAY, EARLIEST, HOUR, LATEST, MINUTE, NEVER, SECOND
+from foreshock.times import (
+    COMPACT_TIME,
+    DAY,
+    EARLIEST,
+    EPOCH_SIZES,
+    EPOCH_TEXT,
+    HOUR,
+    LATEST,
+    MINUTE,
+    NEVER,
+    SECOND,
+    Epochs,
+)
 
 _PARTS = (
     r"(?is)^(?P<date>.*?)(?:(?:T|,? +)(?P<hour>\d\d?):(?P<minute>[0-5]\d)"
@@ -24,8 +36,6 @@ _PARTS = (
 )
 _ISO_ZONE = re.compile(r"(Z|[+-]\d\d:\d\d)$")
 _EXCEL_DAYS_TO_1970 = 25_569
-_EPOCH_UNITS = ((1e17, 1e-6), (1e14, 1e-3), (1e10, 1.0), (1e8, 1e3), (0.0, 1.0))
-"""Milliseconds in the unit of a column whose numbers reach each size."""
 
 
 @dataclass(frozen=True)
@@ -69,6 +79,10 @@ class TimeReader:
     def _cells(self, chunk: Chunk) -> Cells:
         cells = chunk.columns[self.column]
         if self._clock_column is None:
+            if self._is_compact:
+                parts = r"^(\d{8})(\d\d)(\d\d)(\d\d)?$"
+                text = pc.replace_substring_regex(as_text(cells), parts, r"\1 \2:\3:\4")
+                return pc.utf8_rtrim(text, ":")
             return cells
         days = pc.replace_substring_regex(as_text(cells), r"[T ]00:00:00[.0]*$", "")
         clock = as_text(chunk.columns[self._clock_column])
@@ -81,7 +95,7 @@ class TimeReader:
         if _is_moment(cells):
             return _from_arrow(cells)
         if self._number_size is not None:
-            return _from_numbers(cells, self._number_size)
+            return self._from_numbers(_numbers(cells), self._number_size)
         text = as_text(cells)
         return _from_iso(text) or self._from_text(text)
 
@@ -105,12 +119,63 @@ class TimeReader:
         clock = midnight[dates.indices.to_numpy()] + hour * HOUR + number("minute") * MINUTE
         clock += number("second") * SECOND + number("fraction", 3)
         dated = flags(pc.equal(parts.field("hour"), ""))
-        # JSON events may give epoch milliseconds on one line and ISO 8601 on the next.
-        epoch = flags(pc.match_substring_regex(distinct.dictionary, r"^-?\d{10,13}$"))
+        # JSON events may give an epoch count on one line and ISO 8601 on the next.
+        epoch = flags(pc.match_substring_regex(distinct.dictionary, f"^{EPOCH_TEXT}$"))
         offset = np.where(epoch, 0, _offsets(parts.field("zone").dictionary_encode()))
-        clock[epoch] = distinct.dictionary.filter(epoch).cast(pa.int64()).to_numpy()
+        if epoch.any():
+            clock[epoch] = _whole(self._from_epochs(_numbers(distinct.dictionary.filter(epoch))))
         rows = distinct.indices.to_numpy()
         return _Moments(np.where(valid, clock, NEVER)[rows], offset[rows], (dated & ~epoch)[rows])
+
+    def _from_numbers(self, numbers: Floats, size: float) -> _Moments:
+        """Years, spreadsheet serials, YYYYMMDD or epoch counts: their sizes do not overlap."""
+        written_dates = 1800 <= size < 2200 or 18e6 <= size < 22e6
+        offset = NEVER
+        if written_dates:
+            distinct, rows = np.unique(numbers, return_inverse=True)
+            days = [day_number(f"{number:.9g}", "dmy") for number in distinct]
+            clock = np.array(days, np.float64)[rows] * DAY
+        elif 10_000 <= size < 110_000:
+            clock = np.round((numbers - _EXCEL_DAYS_TO_1970) * DAY / SECOND) * SECOND
+        else:
+            clock, offset = self._from_epochs(numbers), 0
+        return _Moments(_whole(clock), offset, np.full(len(clock), written_dates))
+
+    def _from_epochs(self, counts: Floats) -> Floats:
+        sizes = _sizes(counts)
+        if self._number_size and (sizes == _sizes(self._number_size)).all() and self._is_one_size:
+            units = Epochs().per_second(self._number_size)
+            return np.floor(np.round(counts * (SECOND / units), 3))
+        return np.floor(np.round(counts * (SECOND / self._epoch_units)[sizes], 3))
+
+    @cached_property
+    def _is_one_size(self) -> bool:
+        """Whether the first rows are, so that rows like them need no pass over the whole file."""
+        return len(np.unique(_sizes(_numbers(self._cells(self._sheet.first))))) == 1
+
+    @cached_property
+    def _epoch_units(self) -> Floats:
+        """Counts to a second for each of the sizes. Rows come in any order, so all have a say."""
+        least = np.full(len(EPOCH_SIZES) + 1, np.inf)
+        for chunk in self._sheet.chunks():
+            counts = np.abs(_numbers(self._cells(chunk)))
+            counts = counts[np.isfinite(counts)]
+            np.minimum.at(least, _sizes(counts), counts)
+        epochs, units = Epochs(), np.ones(len(least))
+        found = np.flatnonzero(np.isfinite(least))
+        for size in found[::-1]:
+            units[size] = epochs.per_second(least[size])
+        if len(found) > 1 and found[0] == 0:
+            units[0] = units[found[1]]  # The smallest counts have no unit of their own.
+        return units
+
+    @cached_property
+    def _is_compact(self) -> bool:
+        """Whether times are written like 202403011430."""
+        cells = self._sheet.first.columns[self.column][:1000]
+        if _is_moment(cells):
+            return False
+        return bool(pc.all(pc.match_substring_regex(as_text(cells), f"^{COMPACT_TIME}$")).as_py())
 
     @cached_property
     def _number_size(self) -> float | None:
@@ -234,20 +299,9 @@ def _numbers(cells: Cells) -> Floats:
     return plain.to_numpy(zero_copy_only=False)
 
 
-def _from_numbers(cells: Cells, size: float) -> _Moments:
-    """Years, spreadsheet serials, YYYYMMDD or epoch counts: their sizes do not overlap."""
-    numbers = _numbers(cells)
-    written_dates = 1800 <= size < 2200 or 18e6 <= size < 22e6
-    offset = NEVER
-    if written_dates:
-        distinct, rows = np.unique(numbers, return_inverse=True)
-        days = [day_number(f"{number:.9g}", "dmy") for number in distinct]
-        clock = np.array(days, np.float64)[rows] * DAY
-    elif 10_000 <= size < 110_000:
-        clock = np.round((numbers - _EXCEL_DAYS_TO_1970) * DAY / SECOND) * SECOND
-    else:
-        unit = next(unit for least, unit in _EPOCH_UNITS if size >= least)
-        clock, offset = np.floor(np.round(numbers * unit, 3)), 0
-    known = np.abs(clock) < LATEST
-    whole = np.where(known, clock, NEVER).astype(np.int64)
-    return _Moments(whole, offset, np.full(len(whole), written_dates))
+def _sizes(counts: Floats | float) -> Ints:
+    return np.asarray(np.searchsorted(EPOCH_SIZES, np.abs(counts), "right"))
+
+
+def _whole(clock: Floats) -> Ints:
+    return np.where(np.abs(clock) < LATEST, clock, NEVER).astype(np.int64)

@@ -28,21 +28,33 @@ class ReadOptions:
     """The worksheet to read, in workbooks with several tables."""
     columns: Mapping[str, str] = field(default_factory=dict)
     """Fields and the columns that hold them, such as ``{"amount": "Total"}``."""
+    encoding: str | None = None
+    """Of text that is not UTF-8: any name that Python knows, such as ``cp1252`` or ``utf-16``."""
+    where: Mapping[str, str | Sequence[str]] = field(default_factory=dict)
+    """Columns and what a row must hold in them to be read, such as ``{"SERIES": ["EQ", "BE"]}``."""
 
     @classmethod
     def from_flags(
         cls,
-        date_order: str | None,
-        decimal: str | None,
-        timezone: str,
-        sheet: str | None,
-        columns: Sequence[str] | None,
+        date_order: str | None = None,
+        decimal: str | None = None,
+        timezone: str = "UTC",
+        sheet: str | None = None,
+        columns: Sequence[str] | None = None,
+        encoding: str | None = None,
+        where: Sequence[str] | None = None,
     ) -> Self:
-        """As the command line gives them, with columns as ``FIELD=COLUMN``."""
+        """As the command line gives them: ``FIELD=COLUMN`` and ``COLUMN=VALUE``."""
         pairs = [text.partition("=") for text in columns or ()]
         if not all(all(pair) for pair in pairs):
             raise InputError("write --column as FIELD=COLUMN, such as amount=Total")
-        return cls(date_order, decimal, timezone, sheet, {name: to for name, _, to in pairs})
+        wanted: dict[str, list[str]] = {}
+        for name, equals, value in (text.partition("=") for text in where or ()):
+            if not (name and equals):
+                raise InputError("write --where as COLUMN=VALUE, such as SERIES=EQ")
+            wanted.setdefault(name, []).append(value)
+        named = {name: to for name, _, to in pairs}
+        return cls(date_order, decimal, timezone, sheet, named, encoding, wanted)
 
     def __post_init__(self) -> None:
         if self.date_order not in (None, "dmy", "mdy"):
@@ -53,6 +65,10 @@ class ReadOptions:
             ZoneInfo(self.timezone)
         except ZoneInfoNotFoundError, ValueError, OSError:
             raise InputError(f"{self.timezone!r} is not a time zone like Europe/London") from None
+        try:
+            "a".encode(self.encoding or "utf-8")
+        except LookupError, ValueError:
+            raise InputError(f"{self.encoding!r} is not an encoding like cp1252") from None
 
 
 def check_size(name: str, size: int, limit: int) -> None:

@@ -105,6 +105,7 @@ class Statement:
             for column in _named(columns, names)
             if column not in (quantity, *self._sides, *self._multipliers)
         ]
+        columns.excuse([*self._sides, *self._multipliers, *self._currencies, *self._classes])
         self._codes: set[str] = set()
         self._last_stated: dict[tuple[str, str], int] = {}
 

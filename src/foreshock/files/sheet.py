@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -11,6 +12,7 @@ import pyarrow.compute as pc
 
 from foreshock.arrays import Flags, Ints
 from foreshock.errors import InputError
+from foreshock.files.omissions import Omissions
 from foreshock.files.options import MAX_KEYS
 
 type Cells = pa.Array
@@ -54,6 +56,7 @@ class Sheet:
         read: Callable[[], Iterator[Chunk]],
         groups: Sequence[str] = (),
         delimiter: str = "",
+        omissions: Omissions | None = None,
     ) -> None:
         if len(header) > MAX_KEYS:
             raise InputError(f"{name}: more than the limit of {MAX_KEYS:,} columns")
@@ -62,6 +65,7 @@ class Sheet:
         self.groups = [text.strip() for text in groups]
         self.groups += [""] * (len(header) - len(groups)) if groups else []
         self.delimiter = delimiter
+        self.omissions = omissions or Omissions(name)
         self._read = read
         first = next(self.chunks(), None) if header else None
         if first is None:
@@ -71,6 +75,28 @@ class Sheet:
     def chunks(self) -> Iterator[Chunk]:
         """Every row that is not blank, from the top each time."""
         return filter(len, map(Chunk.without_blank_rows, self._read()))
+
+    def keep(self, column: int, values: Sequence[str]) -> bool:
+        """From now on, give only the rows that hold one of the values, if any row does."""
+        every_row, wanted = self._read, pa.array([value.strip() for value in values], pa.string())
+        why = f"in which {self.header[column]!r} is not {' or '.join(map(repr, values))}"
+        fix = "To read other rows too, repeat --where with their value"
+
+        def matching(chunk: Chunk) -> Flags:
+            return flags(pc.is_in(as_text(chunk.columns[column]), wanted))
+
+        def read() -> Iterator[Chunk]:
+            for part, chunk in enumerate(filter(len, map(Chunk.without_blank_rows, every_row()))):
+                kept = matching(chunk)
+                first = partial(chunk.place, int(kept.argmin()))
+                self.omissions.rows(part, int((~kept).sum()), first, why, fix)
+                yield chunk.take(np.flatnonzero(kept))
+
+        if not any(matching(chunk).any() for chunk in self.chunks()):
+            return False
+        self._read = read
+        self.first = next(self.chunks())
+        return True
 
     def error(self, chunk: Chunk, row: int, column: int, cause: str) -> InputError:
         label = repr(self.header[column]) if self.header[column] else column + 1

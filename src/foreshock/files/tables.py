@@ -8,11 +8,13 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from foreshock.diagnostics import Diagnostic
 from foreshock.errors import InputError
 from foreshock.files.formats import Source, open_sheet
 from foreshock.files.headers import plain
 from foreshock.files.moments import TimeReader, holds_times
 from foreshock.files.numbers import NumberReader, count_numbers
+from foreshock.files.omissions import log
 from foreshock.files.options import MAX_LOADED_BYTES, ReadOptions, check_size
 from foreshock.files.sheet import Chunk, Sheet, as_text, is_blank
 from foreshock.times import DAY
@@ -26,10 +28,14 @@ def read_table(
     """A column of numbers is numeric, one of dates is ``datetime64`` in UTC, and the rest is text.
 
     In the columns named by ``numbers``, anything but a number is an error that names its line.
-    Empty columns without a name are dropped.
+    Empty columns without a name are dropped. Whatever else is left out is logged as a warning.
     """
     options = options or ReadOptions()
     sheet = open_sheet(source, options)
+    for name in options.where:
+        if plain(name) not in map(plain, sheet.header):
+            fix = "Check its spelling, unless it is meant for another file"
+            log([Diagnostic("ignored", sheet.name, f"--where names no column: {name!r}", fix)])
     chunks, size = [], 0
     for chunk in sheet.chunks():
         chunks.append(chunk)
@@ -45,6 +51,7 @@ def read_table(
     for name, count in Counter(name for name, _ in columns).items():
         if count > 1:
             raise InputError(f"{sheet.name}: {count} columns are named {name!r}")
+    log(sheet.omissions.diagnostics())
     return pd.DataFrame(dict(columns))
 
 

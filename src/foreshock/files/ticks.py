@@ -1,82 +1,152 @@
 """Prices and rates: long (a key column), wide (a column to a key) or one series to a file."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
-import pyarrow.compute as pc
 
+from foreshock.arrays import Floats, Ints
 from foreshock.errors import InputError
 from foreshock.feeds.events import MAX_KEY_LENGTH, TICK_FIELDS, Ticks
 from foreshock.files.columns import Columns
 from foreshock.files.headers import plain
-from foreshock.files.moments import TimeReader, holds_times
 from foreshock.files.options import MAX_KEYS
-from foreshock.files.sheet import as_text
+from foreshock.files.sheet import Chunk, as_text
 
 _KEY_NAMES = ("symbol", "ticker", "series", "seriesid")
 _KEY_NAMES_OR_TICKERS = ("key", "instrument", "sym", "name")
-_CLOSE_NAMES = (
-    *("adjclose", "adjustedclose", "close", "closelast", "closeprice", "closingprice"),
+_ADJUSTED_NAMES = ("adjclose", "adjustedclose", "closeadj", "adjcloseprice", "adjusted")
+_TRADED_NAMES = (
+    *("close", "closelast", "closeprice", "closingprice"),
     "zamkniecie",  # Stooq's Polish site.
 )
+_CLOSE_NAMES = (*_ADJUSTED_NAMES, *_TRADED_NAMES)
 """Best first: an adjusted close holds no jumps from splits and dividends."""
-_VALUE_NAMES = (
-    *_CLOSE_NAMES,
+_OTHER_VALUE_NAMES = (
     *("price", "value", "pxlast", "lastprice", "last", "rate", "yield", "obsvalue", "mid"),
 )
+_VALUE_NAMES = (*_CLOSE_NAMES, *_OTHER_VALUE_NAMES)
 _BAR_NAMES = {"open", "high", "low", "volume"}
-_TRADE_NAMES = {
-    *("size", "quantity", "qty", "vol", "change", "bid", "ask"),
-    *("side", "exchange", "venue", "condition"),
-}
-_PERIOD_NAMES = ("ts", "day", "month", "year", "period", "timeperiod")
+_BAR_STARTS = ("open", "high", "low", "otwarcie", "najwyzszy", "najnizszy")
+TRADE_NAMES = {"size", "quantity", "qty", "side", "exchange", "venue", "condition"}
+_QUOTE_NAMES = {*_BAR_NAMES, *TRADE_NAMES, "vol", "change", "bid", "ask"}
+_PERIOD_NAMES = ("closetime", "opentime", "ts", "day", "month", "year", "period", "timeperiod")
+"""A bar's close is not known until its close time."""
 
 
-def read_ticks(kind: str, columns: Columns, stem: str) -> Iterator[Ticks]:
-    """Chunks in the file's order. A missing value is no event."""
-    times = columns.take_time(_PERIOD_NAMES)
-    key_column, value_columns, keys = _layout(kind, columns, times, stem)
-    code_of: dict[str, int] = {}
-    for chunk in columns.chunks():
-        moments, dated = times.read(chunk)
-        values = columns.numbers.read(chunk, value_columns).T
-        known = ~np.isnan(values)
-        rows, codes = np.nonzero(known)
-        if key_column is not None:
-            found, codes = columns.keys(chunk, key_column)
-            recoded = [code_of.setdefault(key, len(code_of)) for key in found]
-            if len(code_of) > MAX_KEYS:
-                raise InputError(f"{columns.sheet.name}: more than the limit of {MAX_KEYS:,} keys")
-            keys = keys if len(keys) == len(code_of) else list(code_of)
-            codes = np.array(recoded, np.int64)[codes[rows]]
-        yield Ticks(keys, codes, moments[rows], values[known], dated[rows])
+@dataclass(frozen=True)
+class Part:
+    """The ticks of one chunk. A missing value is no event."""
+
+    ticks: Ticks
+    traded: Floats | None
+    """Each tick's close as traded, where the file gives that beside an adjusted one."""
+    chunk: Chunk
+    rows: Ints
+    """Each tick's row in the chunk."""
 
 
-def _layout(
-    kind: str, columns: Columns, times: TimeReader, stem: str
-) -> tuple[int | None, Sequence[int], list[str]]:
-    """The key column if there is one, the value columns, and otherwise their keys."""
-    sheet = columns.sheet
-    key_field, value_field = TICK_FIELDS[kind]
-    if sheet.groups:
-        return None, *_two_row_layout(columns, value_field)
-    key = columns.take(key_field, [*_KEY_NAMES, *columns.holding_words(_KEY_NAMES_OR_TICKERS)])
-    value = columns.take(value_field, _VALUE_NAMES)
-    rest = columns.rest()
-    series = columns.series(rest)
-    if key is not None:
-        if value is None and len(series) != 1:
-            raise columns.lacking(value_field)
-        return key, series if value is None else [value], []
-    if value is None and (not series or len(_BAR_NAMES & set(map(plain, sheet.header))) > 2):
-        raise columns.lacking(value_field)
-    ignored = rest if value is not None else sorted(set(rest) - set(series))
-    _refuse_hidden_keys(columns, times, ignored, key_field)
-    if value is not None:
-        if _is_one_series(columns, value_field, value, series):
-            return None, [value], [stem[:MAX_KEY_LENGTH]]
-        series = sorted([*series, value])
-    return None, series, columns.header_keys(series, sheet.header)
+class TickReader:
+    """Iterating gives the parts in the file's order."""
+
+    def __init__(self, kind: str, columns: Columns, stem: str) -> None:
+        self.columns = columns
+        self.key_field, self._value_field = TICK_FIELDS[kind]
+        self.key_column: int | None = None
+        self.is_adjusted = False
+        """Whether the values are prices that allow for later splits and dividends."""
+        self._kind = kind
+        self._times = columns.take_time(_PERIOD_NAMES)
+        self._keys: list[str] = []
+        self._traded: list[int] = []
+        self._values = self._two_row_layout() if columns.sheet.groups else self._layout(stem)
+        self.has_traded = bool(self._traded)
+        columns.excuse(self._values)
+        self.other_columns = sorted(set(columns.rest()) - set(self._values))
+        self._excuse_quotes()
+
+    def __iter__(self) -> Iterator[Part]:
+        columns, keys = self.columns, self._keys
+        code_of: dict[str, int] = {}
+        for part, chunk in enumerate(columns.chunks()):
+            moments, dated = self._times.read(chunk)
+            values, traded = columns.numbers.read(chunk, self._values).T, None
+            known = ~np.isnan(values)
+            lost = ~known if self.key_column is not None else known[:0]
+            why = f"with no {self._value_field}"
+            if self._traded:
+                traded = columns.numbers.read(chunk, self._traded).T
+                lost, why = known == np.isnan(traded), "with only one of its two closes"
+                known &= ~lost
+            if len(lost_rows := np.nonzero(lost)[0]):
+                fix = f"Fill it in, or read another column with --column {self._value_field}=COLUMN"
+                first = partial(chunk.place, int(lost_rows[0]))
+                columns.sheet.omissions.rows(part, len(lost_rows), first, why, fix)
+            rows, codes = np.nonzero(known)
+            if self.key_column is not None:
+                found, codes = columns.keys(chunk, self.key_column)
+                recoded = [code_of.setdefault(key, len(code_of)) for key in found]
+                if len(code_of) > MAX_KEYS:
+                    limit = f"the limit of {MAX_KEYS:,} keys"
+                    raise InputError(f"{columns.sheet.name}: more than {limit}")
+                keys = keys if len(keys) == len(code_of) else list(code_of)
+                codes = np.array(recoded, np.int64)[codes[rows]]
+            ticks = Ticks(keys, codes, moments[rows], values[known], dated[rows])
+            yield Part(ticks, None if traded is None else traded[known], chunk, rows)
+
+    def _layout(self, stem: str) -> list[int]:
+        """The value columns. Finds the key column too, or else their keys."""
+        columns, field, header = self.columns, self._value_field, self.columns.sheet.header
+        key_names = [*_KEY_NAMES, *columns.holding_words(_KEY_NAMES_OR_TICKERS)]
+        self.key_column = columns.take(self.key_field, key_names)
+        if self.key_column is not None and not set(_CLOSE_NAMES) & set(map(plain, header)):
+            columns.refuse_rivals(field, _OTHER_VALUE_NAMES)
+        value = columns.take(field, _VALUE_NAMES)
+        series = columns.series(columns.rest())
+        if self.key_column is not None and value is None and len(series) == 1:
+            return series
+        is_bar = len(_BAR_NAMES & set(map(plain, header))) > 2
+        if value is None and (self.key_column is not None or not series or is_bar):
+            raise columns.lacking(field)
+        if value is None or not (
+            self.key_column is not None or _is_one_series(columns, field, value, series)
+        ):
+            series = sorted(series if value is None else [*series, value])
+            self._keys = columns.header_keys(series, header)
+            return series
+        self._keys = [stem[:MAX_KEY_LENGTH]] if self.key_column is None else []
+        self.is_adjusted = self._kind == "prices" and plain(header[value]) in _ADJUSTED_NAMES
+        if self.is_adjusted and (traded := columns.take("close", _TRADED_NAMES)) is not None:
+            self._traded = [traded]
+        return [value]
+
+    def _two_row_layout(self) -> list[int]:
+        """yfinance names the field on one row and the ticker on the other, in either order."""
+        columns, sheet = self.columns, self.columns.sheet
+        chosen = plain(columns.options.columns.get(self._value_field, self._value_field))
+        for name in (chosen, *_VALUE_NAMES):
+            for fields, keys in ((sheet.header, sheet.groups), (sheet.groups, sheet.header)):
+                if found := [n for n in columns.rest() if plain(fields[n]) == name]:
+                    self._keys = columns.header_keys(found, keys)
+                    self.is_adjusted = self._kind == "prices" and name in _ADJUSTED_NAMES
+                    closes = {keys[n]: n for n in columns.rest() if plain(fields[n]) == "close"}
+                    if self.is_adjusted and closes.keys() >= set(self._keys):
+                        self._traded = [closes[key] for key in self._keys]
+                    read = set(self._keys)
+                    columns.excuse(n for n in columns.rest() if keys[n] in read)
+                    return found
+        raise columns.lacking(self._value_field)
+
+    def _excuse_quotes(self) -> None:
+        """A download's open, high, volume and the like are no loss."""
+        columns, sheet = self.columns, self.columns.sheet
+        names = {column: plain(sheet.header[column]) for column in self.other_columns}
+        columns.excuse(n for n, name in names.items() if name in (*_QUOTE_NAMES, *_PERIOD_NAMES))
+        if sum(name.startswith(_BAR_STARTS) for name in names.values()) > 2:
+            columns.excuse(columns.series(self.other_columns))
+            first = sheet.first.columns
+            columns.excuse(n for n in names if len(as_text(first[n]).unique()) == 1)
 
 
 def _is_one_series(columns: Columns, field: str, value: int, others: Sequence[int]) -> bool:
@@ -84,40 +154,10 @@ def _is_one_series(columns: Columns, field: str, value: int, others: Sequence[in
     header = columns.sheet.header
     name, beside = plain(header[value]), {plain(header[column]) for column in others}
     chosen = plain(columns.options.columns.get(field, ""))
-    fields = beside & (_BAR_NAMES | _TRADE_NAMES)
-    return name in (chosen, *_CLOSE_NAMES) or fields == beside or len(fields) > len(beside) / 2
-
-
-def _two_row_layout(columns: Columns, value_field: str) -> tuple[list[int], list[str]]:
-    """yfinance names the field on one row and the ticker on the other, in either order."""
-    sheet = columns.sheet
-    chosen = plain(columns.options.columns.get(value_field, value_field))
-    for name in (chosen, *_VALUE_NAMES):
-        for fields, keys in ((sheet.header, sheet.groups), (sheet.groups, sheet.header)):
-            if found := [column for column in columns.rest() if plain(fields[column]) == name]:
-                return found, columns.header_keys(found, keys)
-    raise columns.lacking(value_field)
-
-
-def _refuse_hidden_keys(
-    columns: Columns, times: TimeReader, ignored: Sequence[int], field: str
-) -> None:
-    """Reading a long file as one series would blend its keys, so stop at the sign of one."""
-    if not ignored:
-        return
-    chunk = next(columns.chunks(), columns.sheet.first)
-    moments, dated = times.read(chunk)
-    repeats = len(moments) - len(np.unique(moments))
-    for column in ignored:
-        cells = chunk.columns[column]
-        words = column not in columns.series([column]) and not holds_times(cells)
-        if plain(columns.sheet.header[column]) in _TRADE_NAMES:
-            continue
-        # Trades share a millisecond now and then, but a daily series does not repeat its days.
-        suspect = (words and repeats) or (dated.all() and repeats > len(moments) / 3)
-        if suspect and pc.count_distinct(as_text(cells)).as_py() > 1:
-            title = columns.sheet.header[column]
-            raise InputError(
-                f"{columns.sheet.name}: times repeat and no column is named {field!r}; "
-                f"if {title!r} holds the keys, pass --column {field}={title}, or else remove it"
-            )
+    fields = beside & _QUOTE_NAMES
+    if name in (chosen, *_CLOSE_NAMES) or chosen == str(value + 1):
+        return True
+    is_quote = fields == beside or len(fields) > len(beside) / 2
+    if is_quote:
+        columns.refuse_rivals(field, _OTHER_VALUE_NAMES)
+    return is_quote

@@ -5,27 +5,32 @@ which wait in a temporary file. Blocks come back in the order of their first tim
 released once no block still waiting can precede it.
 """
 
+import os
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from itertools import groupby, pairwise
 from operator import attrgetter
-from typing import Self
+from typing import Literal, Self
 
 import msgspec
 import numpy as np
 
 from foreshock.arrays import Ints
+from foreshock.desk import Desk
 from foreshock.diagnostics import Diagnostic
 from foreshock.errors import InputError
 from foreshock.feeds.events import KINDS, RECORD_TYPES, TICK_FIELDS, Events, Record, Ticks
+from foreshock.files.adjusted import Reconciliation, reconcile
 from foreshock.files.columns import Columns
 from foreshock.files.formats import Source, open_sheet, stem_of
 from foreshock.files.headers import plain
+from foreshock.files.omissions import counted
 from foreshock.files.options import ReadOptions
 from foreshock.files.records import read_records
-from foreshock.files.ticks import read_ticks
+from foreshock.files.repeats import find_conflicts, judge_conflicts
+from foreshock.files.ticks import Part, TickReader
 from foreshock.progress import progress
 from foreshock.times import DAY, LATEST, day_of, format_day
 
@@ -37,7 +42,10 @@ _FIELDS = {name for names in TICK_FIELDS.values() for name in names} | {
     name for record_type in RECORD_TYPES.values() for name in record_type.__struct_fields__
 }
 _TICK = np.dtype([("times", "i8"), ("values", "f8"), ("codes", "i4"), ("dated", "?")])
+_TWO_CLOSES = np.dtype([*_TICK.descr, ("traded", "f8")])
 _RECORD = np.dtype([("times", "i8"), ("records", "O")])
+
+type _Close = Literal["traded", "adjusted"] | None
 
 
 @dataclass
@@ -53,6 +61,10 @@ class Input:
     """The keys of prices and rates."""
     newest_first: bool = True
     named_after_file: bool = False
+    is_adjusted: bool = False
+    has_traded: bool = False
+    """Whether it gives traded closes beside adjusted ones."""
+    conflicts: int = 0
     codes: Ints = field(default_factory=lambda: np.empty(0, np.int64), repr=False)
     """Each key's code among those of all inputs of its kind."""
 
@@ -79,6 +91,9 @@ class Timeline:
         self.inputs: list[Input] = []
         self.diagnostics: list[Diagnostic] = []
         """Rows and columns that were left out, and whatever was assumed."""
+        self.keys: dict[str, list[str]] = {kind: [] for kind in TICK_FIELDS}
+        self._code_of: dict[str, dict[str, int]] = {kind: {} for kind in TICK_FIELDS}
+        self._reconciled: Reconciliation | None = None
         self._blocks: list[_Block] = []
         self._spool = tempfile.SpooledTemporaryFile(_SPOOL_MEMORY_BYTES)  # noqa: SIM115
         self._options = options or ReadOptions()
@@ -87,10 +102,10 @@ class Timeline:
             for kind, source in sources:
                 self._add(kind, source)
             self._check_chosen_columns()
+            self._report_conflicts_between_inputs()
         except BaseException:
             self._spool.close()
             raise
-        self.keys = {kind: self._share_keys(kind) for kind in TICK_FIELDS}
 
     def __enter__(self) -> Self:
         return self
@@ -102,15 +117,49 @@ class Timeline:
         return sum(found.events for found in self.inputs)
 
     def __iter__(self) -> Iterator[Events]:
+        if self._reconciled is None:
+            yield from self._merged(self._blocks)
+            return
+        for events in self._merged(self._blocks, "traded"):
+            if "prices" in events.ticks:
+                prices = self._reconciled.rescale(events.ticks["prices"])
+                events = Events({**events.ticks, "prices": prices}, events.records)
+            yield events
+
+    def reconcile(self, desk: Desk, *, declare: bool = False) -> Desk:
+        """Give prices as this desk expects them, so that no split or dividend is applied twice.
+
+        Until this is called, a file's adjusted closes are given as they are. With ``declare``, the
+        desk that is returned also has the splits and dividends that only the files show.
+        """
+        inputs = [found for found in self.inputs if found.kind == "prices"]
+        declares = any(table.splits or table.dividends for table in desk.prices.values())
+        if not declares and not any(found.has_traded for found in inputs):
+            return desk
+        traded, adjusted = (self._ticks("prices", close) for close in ("traded", "adjusted"))
+        closes = ((ticks, other.values) for ticks, other in zip(traded, adjusted, strict=True))
+        bare = {key for one in inputs if one.is_adjusted > one.has_traded for key in one.keys}
+        held = min((one.first_time for one in self.inputs if one.kind == "positions"), default=None)
+        self._reconciled = reconcile(
+            desk, self.keys["prices"], closes, bare, declare=declare, held_since=held
+        )
+        self.diagnostics += self._reconciled.diagnostics
+        return self._reconciled.desk
+
+    def _ticks(self, kind: str, close: _Close = None, first_block: int = 0) -> Iterator[Ticks]:
+        blocks = [one for one in self._blocks[first_block:] if self.inputs[one.input].kind == kind]
+        return (events.ticks[kind] for events in self._merged(blocks, close))
+
+    def _merged(self, blocks: Sequence[_Block], close: _Close = None) -> Iterator[Events]:
         waiting: list[tuple[_Block, np.ndarray]] = []
         loaded = 0
-        for block in sorted(self._blocks, key=attrgetter("first_time")):
+        for block in sorted(blocks, key=attrgetter("first_time")):
             if loaded >= CHUNK_ROWS:
                 events, waiting = self._release(waiting, block.first_time)
                 loaded = 0
                 if len(events):
                     yield events
-            waiting.append((block, rows := self._load(block)))
+            waiting.append((block, rows := self._load(block, close)))
             loaded += len(rows)
         if waiting:
             yield self._release(waiting, LATEST * 2)[0]
@@ -120,15 +169,18 @@ class Timeline:
             raise InputError(f"{kind!r} is not a kind of event; the kinds are {', '.join(KINDS)}")
         sheet = open_sheet(source, self._options, kind)
         self._column_names.update(map(plain, (*sheet.header, *sheet.groups)))
+        self._column_names.update(str(n + 1) for n in range(len(sheet.header)))
         columns, found = Columns(sheet, self._options), Input(kind, sheet.name)
         stem = stem_of(source, kind)
-        read = read_ticks if kind in TICK_FIELDS else read_records
+        reader = TickReader(kind, columns, stem) if kind in TICK_FIELDS else None
         days: set[int] = set()
+        first_block = len(self._blocks)
         with progress(f"Reading {found.name}"):
-            for part in filter(len, read(kind, columns, stem)):
-                if isinstance(part, Ticks):
-                    found.keys = part.keys
-                days.update(self._store(found, _as_rows(part)))
+            for part in reader or read_records(kind, columns, stem):
+                if isinstance(part, Part):
+                    found.keys = part.ticks.keys
+                if len(rows := _as_rows(part)):
+                    days.update(self._store(found, rows))
         if not found.events:
             raise InputError(f"{found.name}: every value is missing")
         _refuse_leap_into_future(columns, days)
@@ -136,6 +188,27 @@ class Timeline:
         found.named_after_file = list(found.keys) == [stem] and stem not in sheet.header
         self._check_name_is_free(found)
         self.inputs.append(found)
+        if reader:
+            found.is_adjusted, found.has_traded = reader.is_adjusted, reader.has_traded
+            self._share_keys(found)
+            conflicts = find_conflicts(self._ticks(kind, first_block=first_block))
+            found.conflicts = conflicts.count
+            self.diagnostics += judge_conflicts(reader, conflicts, found.events)
+        columns.report_unread()
+        self.diagnostics += sheet.omissions.diagnostics()
+
+    def _report_conflicts_between_inputs(self) -> None:
+        for kind, keys in self.keys.items():
+            inputs = [found for found in self.inputs if found.kind == kind]
+            if sum(len(found.keys) for found in inputs) > len(keys):
+                conflicts = find_conflicts(self._ticks(kind))
+                if count := conflicts.count - sum(found.conflicts for found in inputs):
+                    cause = (
+                        f"took {counted(count, 'row')} for a correction of one in an earlier file. "
+                        f"The first key with two values is {conflicts.example()}"
+                    )
+                    fix = "Give the file to be believed last, or give each series a key of its own"
+                    self.diagnostics.append(Diagnostic("assumed", kind, cause, fix))
 
     def _check_name_is_free(self, found: Input) -> None:
         """``AAPL/daily.csv`` and ``MSFT/daily.csv`` must not be blended into one key, ``daily``."""
@@ -154,6 +227,9 @@ class Timeline:
                 raise InputError(f"--column: {name!r} is not one of {', '.join(sorted(_FIELDS))}")
             if plain(column) not in self._column_names:
                 raise InputError(f"--column {name}={column}: no file has a column {column!r}")
+        for column in self._options.where:
+            if plain(column) not in self._column_names or column.isdecimal():
+                raise InputError(f"--where: no file has a column {column!r}")
 
     def _store(self, found: Input, rows: np.ndarray) -> list[int]:
         """Returns the days that the rows fall on."""
@@ -165,28 +241,30 @@ class Timeline:
         found.last_time = max(found.last_time, int(rows["times"][-1]))
         for start in range(0, len(rows), BLOCK_ROWS):
             some = rows[start : start + BLOCK_ROWS]
-            is_ticks = rows.dtype == _TICK
+            is_ticks = rows.dtype != _RECORD
             data = some.tobytes() if is_ticks else msgspec.msgpack.encode(some["records"].tolist())
-            place = self._spool.tell(), self._spool.write(data)
+            place = self._spool.seek(0, os.SEEK_END), self._spool.write(data)
             self._blocks.append(_Block(int(some["times"][0]), len(self.inputs), *place))
         days = rows["times"] // DAY
         return days[np.diff(days, prepend=days[0] - 1) != 0].tolist()
 
-    def _share_keys(self, kind: str) -> list[str]:
-        inputs = [found for found in self.inputs if found.kind == kind]
-        keys = list(dict.fromkeys(key for found in inputs for key in found.keys))
-        code_of = {key: code for code, key in enumerate(keys)}
-        for found in inputs:
-            found.codes = np.array([code_of[key] for key in found.keys], np.int64)
-        return keys
+    def _share_keys(self, found: Input) -> None:
+        code_of, keys = self._code_of[found.kind], self.keys[found.kind]
+        keys += [key for key in found.keys if key not in code_of]
+        codes = [code_of.setdefault(key, len(code_of)) for key in found.keys]
+        found.codes = np.array(codes, np.int64)
 
-    def _load(self, block: _Block) -> np.ndarray:
+    def _load(self, block: _Block, close: _Close) -> np.ndarray:
         self._spool.seek(block.offset)
         data, found = self._spool.read(block.size), self.inputs[block.input]
         if found.kind in RECORD_TYPES:
             record_type = RECORD_TYPES[found.kind]
             return _as_rows(msgspec.msgpack.decode(data, type=list[record_type]))  # type: ignore[valid-type]
-        rows = np.frombuffer(bytearray(data), _TICK)
+        rows = np.frombuffer(bytearray(data), _TWO_CLOSES if found.has_traded else _TICK)
+        if close == "traded" and found.has_traded:
+            rows["values"] = rows["traded"]
+        elif close == "adjusted" and not found.is_adjusted:
+            rows["values"] = np.nan
         rows["codes"] = found.codes[rows["codes"]]
         return rows
 
@@ -228,11 +306,13 @@ def _refuse_leap_into_future(columns: Columns, days: set[int]) -> None:
             raise columns.error_on_day(day, cause)
 
 
-def _as_rows(part: Ticks | Sequence[Record]) -> np.ndarray:
-    if isinstance(part, Ticks):
-        rows = np.empty(len(part), _TICK)
-        for name in ("times", "values", "codes", "dated"):
-            rows[name] = getattr(part, name)
+def _as_rows(part: Part | Sequence[Record]) -> np.ndarray:
+    if isinstance(part, Part):
+        rows = np.empty(len(part.ticks), _TICK if part.traded is None else _TWO_CLOSES)
+        for name in _TICK.names or ():
+            rows[name] = getattr(part.ticks, name)
+        if part.traded is not None:
+            rows["traded"] = part.traded
         return rows
     return np.fromiter(((record.time, record) for record in part), _RECORD, len(part))
 

@@ -5,14 +5,16 @@ import pandas as pd
 
 from foreshock.feeds.events import Events
 from foreshock.files.formats import Source
+from foreshock.files.omissions import log
 from foreshock.files.options import ReadOptions
 from foreshock.files.timeline import Timeline
 from foreshock.times import DAY
 
 
 def read_events(kind: str, source: Source, options: ReadOptions | None = None) -> Events:
-    """All the events of a file or DataFrame, in time order."""
+    """All the events of a file or DataFrame, in time order. Diagnostics are logged as warnings."""
     with Timeline([(kind, source)], options) as timeline:
+        log(timeline.diagnostics)
         return Events.join(timeline)
 
 

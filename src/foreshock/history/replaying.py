@@ -92,8 +92,8 @@ def replay(
                 desk, sources, options, Path(out), every_step, keep
             ).diagnostics
         else:
-            engine = Engine(desk)
             with Timeline(sources, options) as timeline:
+                engine = Engine(timeline.reconcile(desk, declare=True))
                 for outcome in outcomes(engine, timeline):
                     keep(outcome)
             found = by_seriousness([*timeline.diagnostics, *engine.diagnostics()])
@@ -115,10 +115,11 @@ def replay_to_folder(
     also: Callable[[Outcome], None] = lambda outcome: None,
 ) -> Summary:
     """Replay in bounded memory. ``also`` is shown each outcome."""
-    engine = Engine(desk)
     with (
         Timeline(sources, options) as timeline,
-        Recorder(engine, folder, every_step=every_step) as recorder,
+        Recorder(
+            engine := Engine(timeline.reconcile(desk, declare=True)), folder, every_step=every_step
+        ) as recorder,
     ):
         for outcome in outcomes(engine, timeline):
             recorder.record(outcome)

@@ -88,6 +88,7 @@ def _check_history(desk: Desk) -> Iterator[Finding]:
         from foreshock.files import Timeline
 
         with Timeline(sources) as timeline:
+            timeline.reconcile(desk)
             yield Finding("ok", "history", f"{len(timeline):,} events")
             yield from _findings("history", timeline.diagnostics, sure=False)
 

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from foreshock.arrays import Flags, Ints
 from foreshock.errors import InputError
 from foreshock.kernels import kernel
-from foreshock.times import LATEST, MINUTE, SECOND, parse_time
+from foreshock.times import LATEST, NEAR_1970, SECOND, Epochs, in_milliseconds, parse_time
 
 UNREADABLE = 2 * LATEST
 """Stands for a stamp that is not a time. It is later than any limit."""
@@ -24,16 +24,19 @@ _SECONDS_AT = len("2024-03-01T14:30:")
 _HYPHEN, _COLON, _POINT, _ZERO = b"-:.0"
 
 
-def read_times(stamps: Sequence[Any]) -> tuple[Ints, Flags]:
+def read_times(stamps: Sequence[Any], epochs: Epochs | None = None) -> tuple[Ints, Flags]:
     """Each stamp's time, and whether it was a date alone.
 
     >>> read_times(["1970-01-01T00:01:02.5Z", "1970-01-01T00:01:03.0Z", "1970-01-01"])
     (array([   62500,    63000, 86399999]), array([False, False,  True]))
     """
+    epochs = epochs or Epochs()
+    if (times := _counts_of_one_unit(stamps, epochs)) is not None:
+        return times, np.zeros(len(times), np.bool_)
     begins_run, within_minute = _runs(stamps)
     firsts = np.flatnonzero(begins_run)
     distinct, codes = factorise(list(map(stamps.__getitem__, firsts.tolist())))
-    parsed = np.array(list(map(_parse, distinct)), np.int64).reshape(-1, 2)[codes]
+    parsed = np.array([_parse(stamp, epochs) for stamp in distinct], np.int64).reshape(-1, 2)[codes]
     run = np.cumsum(begins_run) - 1
     minutes = parsed[:, 0] - within_minute[firsts]
     return minutes[run] + within_minute, parsed[:, 1].astype(np.bool_)[run]
@@ -46,20 +49,30 @@ def factorise(items: list[Any]) -> tuple[list[Any], Ints]:
     return list(code_of), codes
 
 
-def _parse(stamp: Any) -> tuple[int, bool]:
+def _parse(stamp: Any, epochs: Epochs) -> tuple[int, bool]:
     try:
-        return parse_time(stamp)
+        return parse_time(stamp, epochs)
     except InputError:
         return UNREADABLE, False
+
+
+def _counts_of_one_unit(stamps: Sequence[Any], epochs: Epochs) -> Ints | None:
+    """Whole numbers all scale alike if the least and the greatest do, well after 1970."""
+    if not stamps or type(stamps[0]) is not int or set(map(type, stamps)) != {int}:
+        return None
+    if (counts := np.array(stamps)).dtype != np.int64:
+        return None
+    ends = int(counts.min()), int(counts.max())
+    unit = Epochs().per_second(ends[0])
+    if all(NEAR_1970 < in_milliseconds(end, unit) == _parse(end, epochs)[0] for end in ends):
+        return in_milliseconds(counts, unit)
+    return None
 
 
 def _runs(stamps: Sequence[Any]) -> tuple[Flags, Ints]:
     try:
         text = "".join(stamps).encode("ascii", "replace")
     except TypeError:
-        if set(map(type, stamps)) == {int} and (numbers := np.array(stamps)).dtype == np.int64:
-            minutes, within_minute = np.divmod(numbers, MINUTE)
-            return np.append(True, minutes[1:] != minutes[:-1]), within_minute
         return np.ones(len(stamps), np.bool_), np.zeros(len(stamps), np.int64)
     lengths = np.fromiter(map(len, stamps), np.int64, len(stamps))
     return _text_runs(np.frombuffer(text, np.uint8), lengths)

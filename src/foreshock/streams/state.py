@@ -34,8 +34,11 @@ class DeskState:
             return state
         # Reading files needs pandas, which a worker can otherwise do without.
         from foreshock.files import Timeline
+        from foreshock.files.omissions import log
 
         with Timeline(sources) as timeline:
+            timeline.reconcile(desk)
+            log(timeline.diagnostics)
             past = (split(chunk, now)[0] for chunk in timeline)
             for frame in stream_frames(past, desk):
                 state.engine.step(frame)

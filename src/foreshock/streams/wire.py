@@ -14,7 +14,7 @@ from foreshock.desk.kafka import fields_of
 from foreshock.errors import InputError
 from foreshock.feeds.events import RECORD_TYPES, TICK_FIELDS, Key, Number, Record, Ticks
 from foreshock.streams.stamps import factorise, read_times
-from foreshock.times import DAY, HOUR, format_time, parse_time
+from foreshock.times import DAY, HOUR, Epochs, format_time, parse_time
 
 MAX_MESSAGE_BYTES = 2**20
 MAX_EVENTS_PER_MESSAGE = 50_000
@@ -22,7 +22,10 @@ MAX_ARGUMENT_DEPTH = 32
 
 Time = Annotated[
     int | float | str,
-    msgspec.Meta(description="ISO 8601 or epoch milliseconds. A date alone is that day's close."),
+    msgspec.Meta(
+        description="ISO 8601, or epoch seconds, milliseconds, microseconds or nanoseconds. "
+        "A date alone is that day's close."
+    ),
 ]
 
 # A schema registry's serialiser writes a magic byte and the schema's id (0) or GUID (1) first.
@@ -103,12 +106,14 @@ class Decoder:
 
     def __init__(self, kind: str, renamed: Mapping[str, str]) -> None:
         self._kind = kind
+        self._epochs = Epochs()
         self._read_message = msgspec.json.Decoder(message_type(kind, renamed)).decode
         self._read_event = msgspec.json.Decoder(wire_type(kind, renamed)).decode
 
     def decode(self, messages: Messages, not_after: int) -> Decoded:
         """The messages' events in order, less the unusable and those later than ``not_after``."""
         rejections: list[Rejection] = []
+        self._epochs.now = not_after
         events = self._read(messages, not_after, rejections)
         origins = messages.offsets
         if list in set(map(type, events)):
@@ -116,7 +121,11 @@ class Decoder:
             origins = np.repeat(origins, list(map(len, arrays)))
             events = list(chain.from_iterable(arrays))
 
-        times, dated = read_times(list(map(attrgetter("time"), events)))
+        stamps = list(map(attrgetter("time"), events))
+        times, dated = read_times(stamps, self._epochs)
+        if (times > not_after + _DATE_LEAD).any():
+            # A later count may have shown the unit, and each must read as it will when sifted.
+            times, dated = read_times(stamps, self._epochs)
         usable = times - dated * _DATE_LEAD <= not_after
         if self._kind == "commands":
             usable &= np.array([_is_shallow(event.arguments) for event in events], np.bool_)
@@ -163,7 +172,7 @@ class Decoder:
         return events
 
     def _checked(self, event: Any, not_after: int) -> Any:
-        time, dated = parse_time(event.time)
+        time, dated = parse_time(event.time, self._epochs)
         if time - dated * _DATE_LEAD > not_after:
             raise InputError(f"time {format_time(time)} is in the future; check the sender's clock")
         if self._kind == "commands" and not _is_shallow(event.arguments):

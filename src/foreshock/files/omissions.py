@@ -1,0 +1,62 @@
+"""What a reader left out of one file."""
+
+import logging
+from collections.abc import Callable, Iterable, Sequence
+
+from foreshock.diagnostics import Diagnostic
+from foreshock.text import printable
+
+_MOST_NAMED = 6
+
+logger = logging.getLogger(__name__)
+
+
+class Omissions:
+    """A file is read more than once, so rows are counted by the part of it that they are in."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+        self._rows: dict[tuple[str, str], tuple[str, dict[int, int]]] = {}
+        self._others: list[Diagnostic] = []
+
+    def rows(self, part: int, count: int, first: Callable[[], str], why: str, fix: str) -> None:
+        """``first`` gives the place of the first of these rows."""
+        if count:
+            if (why, fix) not in self._rows:
+                self._rows[why, fix] = first().removeprefix(f"{self._name}, "), {}
+            self._rows[why, fix][1][part] = count
+
+    def named(self, noun: str, names: Sequence[str], why: str, fix: str) -> None:
+        """Columns or sheets."""
+        if names:
+            cause = f"left out {counted(len(names), noun)} {why}: {listed(map(repr, names))}"
+            self._others.append(Diagnostic("ignored", self._name, cause, fix))
+
+    def diagnostics(self) -> list[Diagnostic]:
+        found = []
+        for (why, fix), (place, parts) in self._rows.items():
+            count = sum(parts.values())
+            at = "at" if count == 1 else "the first at"
+            cause = f"left out {counted(count, 'row')} {why}, {at} {place}"
+            found.append(Diagnostic("ignored", self._name, cause, fix))
+        return found + self._others
+
+
+def log(diagnostics: Iterable[Diagnostic]) -> None:
+    """For callers that get only the data. Unless logging is set up, this goes to standard error."""
+    for diagnostic in diagnostics:
+        logger.warning("Note: %s", printable(str(diagnostic)))
+
+
+def counted(count: int, noun: str) -> str:
+    """
+    >>> counted(1, "row"), counted(1200, "row")
+    ('1 row', '1,200 rows')
+    """
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def listed(names: Iterable[str]) -> str:
+    every = list(names)
+    more = f" and {len(every) - _MOST_NAMED:,} more" if len(every) > _MOST_NAMED else ""
+    return ", ".join(name[:80] for name in every[:_MOST_NAMED]) + more

@@ -1,0 +1,149 @@
+"""Rows that give one key two values at one time: corrections, or two things under one name."""
+
+import re
+import shlex
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from foreshock.arrays import Ints
+from foreshock.diagnostics import Diagnostic
+from foreshock.errors import InputError
+from foreshock.feeds.events import Ticks
+from foreshock.files.headers import plain
+from foreshock.files.moments import holds_times
+from foreshock.files.numbers import MISSING
+from foreshock.files.omissions import counted, listed
+from foreshock.files.sheet import as_text
+from foreshock.files.ticks import TRADE_NAMES, TickReader
+from foreshock.times import DAY, format_day, format_time
+
+_MOST_STUDIED = 100_000
+_WIDEST_SPREAD = 0.02
+"""Between two trades of one security at one moment."""
+_IDENTITY = ["key", "time"]
+_TERM = re.compile(r"strike|tenor|maturity|expir|coupon|code$")
+_MEASURE = re.compile(r"open|high|low|close|last|vol|wolumen|^change|turnover|bid|ask|size|qty")
+
+
+@dataclass
+class Conflicts:
+    count: int = 0
+    """Rows whose value differs from that of the row before, of the same key and time."""
+    first: list[tuple[str, int]] = field(default_factory=list)
+    """The keys and times of the earliest."""
+
+    def example(self) -> str:
+        key, time = self.first[0]
+        return f"{key!r} at {_moment(time)}"
+
+
+def find_conflicts(chunks: Iterable[Ticks]) -> Conflicts:
+    """In chunks sorted by time, none of which shares a time with another."""
+    found = Conflicts()
+    for ticks in chunks:
+        rows = _conflicting(ticks)
+        found.count += len(rows)
+        some = ticks[rows[: _MOST_STUDIED - len(found.first)]]
+        found.first += zip([ticks.keys[n] for n in some.codes], some.times.tolist(), strict=True)
+    return found
+
+
+def _conflicting(ticks: Ticks) -> Ints:
+    identities = np.cumsum(np.diff(ticks.times, prepend=0) != 0) * len(ticks.keys) + ticks.codes
+    if (np.diff(identities) > 0).all():
+        return identities[:0]
+    order = np.argsort(identities, kind="stable")
+    return order[1:][(np.diff(identities[order]) == 0) & (np.diff(ticks.values[order]) != 0)]
+
+
+def judge_conflicts(reader: TickReader, conflicts: Conflicts, events: int) -> list[Diagnostic]:
+    """Ask if another column tells the rows apart. Otherwise they are corrections."""
+    if not conflicts.count:
+        return []
+    sheet = reader.columns.sheet
+    rows = _rows_of(reader, conflicts)
+    if TRADE_NAMES & {plain(sheet.header[column]) for column in reader.other_columns}:
+        values = rows.groupby(_IDENTITY)["value"]
+        spread = values.transform("max") - values.transform("min")
+        rows = rows[rows["dated"] | (spread > _WIDEST_SPREAD * rows["value"].abs())]
+        if rows.empty:
+            return []
+    # Corrections are rare, so a file full of them holds more than one series.
+    is_rife = bool(rows["dated"].all()) and conflicts.count > events / 3
+    numeric = set(reader.columns.series(reader.other_columns))
+    for column in sorted(reader.other_columns, key=numeric.__contains__):
+        apart = rows[rows.groupby(_IDENTITY)[column].transform("nunique") > 1]
+        if len(apart) and _is_label(reader, column, apart, is_rife):
+            raise _question(reader, column, apart)
+    key, time = rows[_IDENTITY].iloc[0]
+    cause = (
+        f"took {counted(conflicts.count, 'row')} for a correction of another with the same key and "
+        f"time, such as {key!r} at {_moment(time)} ({_place(reader, rows)})"
+    )
+    fix = "If they are different series, give each a key of its own; otherwise delete the wrong row"
+    return [Diagnostic("assumed", sheet.name, cause, fix)]
+
+
+def _rows_of(reader: TickReader, conflicts: Conflicts) -> pd.DataFrame:
+    """The rows at odds, in the file's order, with the text of their other columns."""
+    wanted = pd.MultiIndex.from_tuples(conflicts.first)
+    frames, size = [], 0
+    for index, part in enumerate(reader):
+        at = np.flatnonzero(np.isin(part.ticks.times, wanted.levels[1]))
+        ticks, rows = part.ticks[at], part.rows[at]
+        frame = pd.DataFrame(
+            {"key": np.array(ticks.keys, object)[ticks.codes], "time": ticks.times}
+            | {"value": ticks.values, "dated": ticks.dated, "part": index, "row": rows}
+        )
+        frame = frame[pd.MultiIndex.from_frame(frame[_IDENTITY]).isin(wanted)]
+        cells = {
+            column: as_text(part.chunk.columns[column].take(frame["row"].to_numpy())).to_pylist()
+            for column in reader.other_columns
+        }
+        frames.append(pd.concat([frame, pd.DataFrame(cells, frame.index)], axis="columns"))
+        if (size := size + len(frame)) > 10 * _MOST_STUDIED:
+            break
+    return pd.concat(frames, ignore_index=True)
+
+
+def _is_label(reader: TickReader, column: int, apart: pd.DataFrame, is_rife: bool) -> bool:
+    """Whether a column says what a row is about. A correction may change a volume, say."""
+    columns = reader.columns
+    name, cells = plain(columns.sheet.header[column]), columns.sheet.first.columns[column]
+    if columns.is_aside(column):
+        return False
+    labels = apart[column][~apart[column].str.lower().isin(MISSING)]
+    if labels.str.match(r"[^\W\d]").any():
+        return True
+    if _MEASURE.search(name):
+        return False
+    is_figure = holds_times(cells) or columns.series([column])
+    recurs = len(apart.drop_duplicates(["key", column])) <= len(apart) / 2
+    return bool(_TERM.search(name) or not is_figure or recurs or is_rife)
+
+
+def _question(reader: TickReader, column: int, apart: pd.DataFrame) -> InputError:
+    title, (key, time) = reader.columns.title(column), apart[_IDENTITY].iloc[0]
+    rivals = apart[(apart["key"] == key) & (apart["time"] == time)].drop_duplicates(column)
+    pairs = zip(rivals["value"], rivals[column], strict=True)
+    values = listed(f"{value:.10g} where {title!r} is {label!r}" for value, label in pairs)
+    where = shlex.quote(f"{title}={apart[column].value_counts(sort=False).idxmax()}")
+    fix = f"choose rows, as in --where {where} (repeat it for more values), or delete the others"
+    if reader.key_column is None:
+        keys = shlex.quote(f"{reader.key_field}={title}")
+        fix = f"if {title!r} holds the keys, pass --column {keys}; otherwise {fix}"
+    place = f"{reader.columns.sheet.name}, {_place(reader, rivals)}"
+    return InputError(f"{place}: {key!r} at {_moment(time)} is {values}; {fix}")
+
+
+def _place(reader: TickReader, rows: pd.DataFrame) -> str:
+    index, row = rows[["part", "row"]].iloc[0]
+    chunk = next(chunk for n, chunk in enumerate(reader.columns.chunks()) if n == index)
+    return chunk.place(row).removeprefix(f"{reader.columns.sheet.name}, ")
+
+
+def _moment(time: int) -> str:
+    return format_day(time // DAY) if time % DAY == DAY - 1 else format_time(time)
