@@ -1,5 +1,6 @@
 """Faults to inflict on a running desk, for the tests and the soak."""
 
+import os
 import random
 import signal
 import time
@@ -20,13 +21,14 @@ FAULTS = (
     "restart_broker",
     "refuse_update",
     "refuse_scores",
-    "raise_in_monitor",
+    "die_in_monitor",
 )
-_TRIPWIRE = "tripwire"
+POISON = 77.777777
+_TRIPWIRE, _TRIPPED = "tripwire", 77
 
 
 class Tripwire(Monitor):
-    """Raises once, in the middle of a step, when a file appears in the worker's folder."""
+    """Ends the worker in the middle of a step when a file appears, and raises at one price."""
 
     name = "tripwire"
     inputs = (Input("prices"),)
@@ -35,7 +37,19 @@ class Tripwire(Monitor):
     def step(self, view):
         if Path(_TRIPWIRE).exists():
             Path(_TRIPWIRE).unlink()
-            raise RuntimeError("tripped")
+            os._exit(_TRIPPED)
+        if POISON in view.prices.closes[:, -1]:
+            raise RuntimeError("poisoned")
+
+
+def plug_in_tripwire(rig):
+    plugin = rig.folder / "tripwire-1.dist-info"
+    plugin.mkdir()
+    (plugin / "METADATA").write_text("Name: tripwire\nVersion: 1\n")
+    (plugin / "entry_points.txt").write_text(
+        "[foreshock.monitors]\ntripwire = tests.streams.faults:Tripwire\n"
+    )
+    rig.environment["PYTHONPATH"] = f"{rig.folder}:{ROOT}:{ROOT}/src"
 
 
 class Storm:
@@ -46,13 +60,7 @@ class Storm:
         self._random = random.Random(seed)
         self._feed, self._published = simulated_days(seed), []
         rig.configure(checkpoint_interval="3s")
-        plugin = rig.folder / "tripwire-1.dist-info"
-        plugin.mkdir()
-        (plugin / "METADATA").write_text("Name: tripwire\nVersion: 1\n")
-        (plugin / "entry_points.txt").write_text(
-            "[foreshock.monitors]\ntripwire = tests.streams.faults:Tripwire\n"
-        )
-        rig.environment["PYTHONPATH"] = f"{rig.folder}:{ROOT}:{ROOT}/src"
+        plug_in_tripwire(rig)
 
     def inflict(self, fault):
         while len(self._running()) < 2:
@@ -138,9 +146,9 @@ class Storm:
         # The other worker may be on its way out too.
         time.sleep(2)
 
-    def raise_in_monitor(self):
+    def die_in_monitor(self):
         (self.rig.folder / _TRIPWIRE).touch()
-        assert "RuntimeError: tripped" in self._burst_until_a_worker_exits().log
+        assert self._burst_until_a_worker_exits().process.returncode == _TRIPPED
 
     def _burst_until_a_worker_exits(self):
         workers = self._running()
