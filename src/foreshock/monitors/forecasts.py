@@ -9,6 +9,11 @@ from foreshock.models.tasks import Task
 from foreshock.monitors.view import View
 
 
+def name_on_desk(monitor: object, view: View) -> str:
+    """The name of a running monitor's table in the desk file."""
+    return next(name for name, one in view.monitors.items() if one is monitor)
+
+
 @dataclass
 class Forecast:
     """A monitor's ``forecast`` attribute: what one of its outputs is the probability of.

@@ -1,7 +1,7 @@
 """Any trained fuzzy network, bound to a desk's prices and rates."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import msgspec
 import numpy as np
@@ -14,6 +14,7 @@ from foreshock.models.fuzzy_network import load_model
 from foreshock.monitors import (
     LIVE,
     STALE,
+    Diagnostic,
     Explanation,
     Monitor,
     Output,
@@ -24,7 +25,7 @@ from foreshock.monitors import (
     View,
 )
 from foreshock.monitors.binding import Binding
-from foreshock.monitors.forecasts import Forecast
+from foreshock.monitors.forecasts import Forecast, name_on_desk
 from foreshock.monitors.live_network import LiveNetwork
 from foreshock.monitors.pending_labels import PendingBars
 
@@ -120,6 +121,11 @@ class FuzzyNetworkMonitor(Monitor):
             if math.isnan(value[0])
         ]
         return self._live.explain(key, values, notes)
+
+    def diagnose(self, view: View) -> Iterable[Diagnostic]:
+        design, place = self._live.model.design, f"monitors.{name_on_desk(self, view)}"
+        anchor = design.task.input if design.task else None
+        return self._binding.diagnose(view, place, anchor, design.ranges, design.fills)
 
     def snapshot(self) -> Tree:
         return super().snapshot() | {"network": self._live.snapshot()}

@@ -1,6 +1,6 @@
 """The chance of a fall in each price, from a fuzzy network over that price's own bars."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from foreshock.models.features import DIGEST
 from foreshock.models.fuzzy_network import load_model
 from foreshock.monitors import (
     Column,
+    Diagnostic,
     Explanation,
     Input,
     Monitor,
@@ -22,8 +23,9 @@ from foreshock.monitors import (
     Table,
     View,
 )
-from foreshock.monitors.forecasts import Forecast
+from foreshock.monitors.forecasts import Forecast, name_on_desk
 from foreshock.monitors.live_network import LiveNetwork
+from foreshock.text import listed
 
 
 class InstrumentStress(Monitor):
@@ -112,6 +114,25 @@ class InstrumentStress(Monitor):
         return self._live.explain(
             key, self._features(view, np.array([view.prices.row_of[key]])), []
         )
+
+    def diagnose(self, view: View) -> Iterator[Diagnostic]:
+        """The engine itself names the keys that are still warming."""
+        prices, place = view.prices, f"monitors.{name_on_desk(self, view)}"
+        if len(unpriced := prices.keys[prices.closes[:, -1] <= 0]):
+            cause = (
+                f"a fall in per cent means nothing for {listed(sorted(unpriced))}, at zero or less"
+            )
+            yield Diagnostic("unjudged", place, cause, "Send a series that crosses zero as a rate")
+        values, design = self._features(view, np.arange(len(prices))), self._live.model.design
+        for name, (low, high) in design.ranges.items():
+            # One key in a hundred is outside the range anyway, so only the far are named.
+            far = np.abs(values[name] - (low + high) / 2) > high - low
+            if far.any():
+                usual = " to ".join(map(design.features[name].show, (low, high)))
+                keys = listed(sorted(prices.keys[far]))
+                cause = f"the {name} of {keys} is far outside the {usual} of training"
+                fix = "Check their prices, or train a model on such instruments"
+                yield Diagnostic("assumed", place, cause, fix)
 
     def snapshot(self) -> Tree:
         return self._live.snapshot()

@@ -76,7 +76,10 @@ class PendingBars(PendingLabels):
             return None
         found, slots = found[known], slots[known]
         closes = series.closes[sources[begun[found]], -self._bars : -1]
-        return due[found], self["notes"][begun[found], slots], self._task.of_windows(closes)
+        # A rise from 1e-300 overflows, and is rightly no fall.
+        with np.errstate(over="ignore"):
+            outcomes = self._task.of_windows(closes)
+        return due[found], self["notes"][begun[found], slots], outcomes
 
 
 @in_place_kernel

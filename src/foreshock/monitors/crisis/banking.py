@@ -1,5 +1,7 @@
 """The chance that a country's banks fall into a systemic crisis in one or two years."""
 
+from collections.abc import Iterator
+
 import msgspec
 import numpy as np
 from msgspec.structs import replace
@@ -20,6 +22,7 @@ from foreshock.monitors import (
     STALE,
     WARMING,
     Column,
+    Diagnostic,
     Explanation,
     Input,
     Output,
@@ -29,9 +32,12 @@ from foreshock.monitors import (
     Table,
     View,
 )
+from foreshock.monitors.crisis.country_diagnosis import doubtful_features, unread_series
 from foreshock.monitors.crisis.country_figures import CountryFigures, YieldKeys
 from foreshock.monitors.crisis.network import NetworkMonitor, NetworkSettings, headline, load_model
+from foreshock.monitors.forecasts import name_on_desk
 from foreshock.monitors.pending_labels import PendingLabels
+from foreshock.text import listed
 from foreshock.times import format_day
 
 CRISIS_SERIES = "banking_crisis_start"
@@ -154,6 +160,27 @@ class BankingCrisis(NetworkMonitor[Banking]):
         }
         drivers = explanation.drivers if status == LIVE else []
         return replace(explanation, drivers=drivers, input_times=times, notes=notes)
+
+    def diagnose(self, view: View) -> Iterator[Diagnostic]:
+        place, entities = f"monitors.{name_on_desk(self, view)}", view.indicators.entities
+        countries, status = self._posted.keys, self._posted["state"][:, 0]
+        yield from unread_series(view, place, {*self._series, CRISIS_SERIES}, self._posted.row_of)
+        # One known only by its yields is not scored.
+        heard = np.array([country in entities for country in countries.tolist()], np.bool_)
+        if len(unusable := countries[heard & (status == WARMING)]):
+            cause = f"it has no figures that it can use for {listed(sorted(unusable))}"
+            fix = 'Send annual ones, whose `period` is one of the last ten years, such as "2006"'
+            yield Diagnostic("ignored", place, cause, fix)
+        if len(live := np.flatnonzero(heard & (status == LIVE))):
+            yield from doubtful_features(
+                place, self.model, countries[live], self.seen["values"][live]
+            )
+            if self.forecast and not any(CRISIS_SERIES in entities[one] for one in countries[live]):
+                cause = "it has no crisis dates, so it takes no country to have just had one"
+                fix = (
+                    f"Send {CRISIS_SERIES}, 0 or 1 for each year, which also settles its forecasts"
+                )
+                yield Diagnostic("assumed", place, cause, fix)
 
     def snapshot(self) -> Tree:
         return super().snapshot() | {"year": self._year}

@@ -1,6 +1,7 @@
 """The chance of a deep fall in the market, from a Bayesian neural network."""
 
 import math
+from collections.abc import Iterable
 
 import msgspec
 import numpy as np
@@ -10,9 +11,10 @@ from foreshock.archive import Tree
 from foreshock.arrays import Floats
 from foreshock.models.bnn.model import Market
 from foreshock.models.bnn.posterior import summarise
-from foreshock.monitors import STALE, Explanation, Output, Reading, Rule, Runbook, View
+from foreshock.monitors import STALE, Diagnostic, Explanation, Output, Reading, Rule, Runbook, View
 from foreshock.monitors.binding import Binding
 from foreshock.monitors.crisis.network import NetworkMonitor, NetworkSettings, headline, load_model
+from foreshock.monitors.forecasts import name_on_desk
 from foreshock.monitors.pending_labels import PendingBars
 
 _DISAGREEING_ODDS = 2.0
@@ -133,6 +135,13 @@ class MarketCrisis(NetworkMonitor[Market]):
                     f"Disagrees with {other}: the odds here are {ratio:.2g} times its own."
                 )
         return replace(explanation, notes=notes + explanation.notes)
+
+    def diagnose(self, view: View) -> Iterable[Diagnostic]:
+        scale, place = self.model.posterior.scale, f"monitors.{name_on_desk(self, view)}"
+        ranges = dict(
+            zip(self.features, zip(scale.lowest, scale.highest, strict=True), strict=True)
+        )
+        return self._binding.diagnose(view, place, self._task.input, ranges, {})
 
     def restore(self, snapshot: Tree) -> None:
         """Forecasts of another index cannot be settled by this one's prices."""

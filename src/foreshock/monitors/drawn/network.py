@@ -1,5 +1,6 @@
 """A network drawn in GeNIe, Hugin or pyAgrum, bound to live numbers."""
 
+from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from foreshock.archive import Tree, fingerprint
 from foreshock.arrays import Floats, Ints
+from foreshock.desk import suggest
 from foreshock.desk.section import DeskPath
 from foreshock.feeds.bars import NO_BAR
 from foreshock.models import network as networks
@@ -14,6 +16,7 @@ from foreshock.models.network.drivers import withdraw_each
 from foreshock.monitors import (
     WARMING,
     Column,
+    Diagnostic,
     Driver,
     Explanation,
     Monitor,
@@ -28,9 +31,12 @@ from foreshock.monitors import (
 )
 from foreshock.monitors.base import Scope
 from foreshock.monitors.drawn.bindings import EACH, Binding, Keys, Observed
+from foreshock.monitors.forecasts import name_on_desk
+from foreshock.text import listed
 from foreshock.times import NEVER
 
 _MOST_NODES_DRAWN = 40
+_FAR_SPANS = 5
 
 
 class BoundNetwork(Monitor):
@@ -155,6 +161,33 @@ class BoundNetwork(Monitor):
             network=self._drawn({node: values[node] for node in states}, evidence, before),
             notes=notes,
         )
+
+    def diagnose(self, view: View) -> Iterator[Diagnostic]:
+        place, heard = f"monitors.{name_on_desk(self, view)}", self._keys.keys.tolist()
+        for name in self.settings.keys if self._each and heard else ():
+            if not any(key == name or fnmatchcase(key, name) for key in heard):
+                cause = f"`keys` has {name!r}, and no such key has its evidence"
+                yield Diagnostic("unmatched", place, cause, f"Correct it: {suggest(name, heard)}")
+        keys = np.sort(self._keys.keys[self._keys["wanted"]] if self._each else self._keys.keys)
+        if not len(keys):
+            return
+        for node, binding in self._bindings.items():
+            subject, found = f"{place}.evidence.{node}", binding.observe(view, Keys(keys.tolist()))
+            values = np.broadcast_to(found.values, len(keys))
+            if len(lacking := keys[np.isnan(values)]):
+                effect = "the node is left unobserved" if binding.optional else "there is no score"
+                cause = f"its number is unknown for {listed(lacking.tolist())}, so {effect}"
+                source = binding.score or f"{binding.kind}/{binding.indicator or binding.subject}"
+                fix = f"Check its names, and that {source} is fresh and has enough history"
+                yield Diagnostic("missing_input", subject, cause, fix)
+            low, high = np.sort(self._variables[node].peaks)[[0, -1]]
+            far = np.abs(values - (low + high) / 2) > _FAR_SPANS * (high - low)
+            if far.any():
+                cause = (
+                    f"its number is {values[far][0]:.4g} for {keys[far][0]}, far from its states' "
+                    f"{low:.4g} to {high:.4g}, and is read as the nearest"
+                )
+                yield Diagnostic("assumed", subject, cause, "Give the states in the number's units")
 
     def snapshot(self) -> Tree:
         return super().snapshot() | {"scored_day": self._scored_day}

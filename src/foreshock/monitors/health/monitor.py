@@ -1,6 +1,7 @@
 """Whether the desk's probabilities are coming true."""
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from foreshock.archive import Tree
 from foreshock.monitors import (
     LIVE,
     STALE,
+    Diagnostic,
     Explanation,
     Input,
     Monitor,
@@ -18,7 +20,9 @@ from foreshock.monitors import (
     Section,
     View,
 )
+from foreshock.monitors.forecasts import name_on_desk
 from foreshock.monitors.health.scorecard import Scorecard
+from foreshock.text import listed
 
 
 class ModelHealth(Monitor):
@@ -130,6 +134,18 @@ class ModelHealth(Monitor):
             for count, forecast, happened in card.tally.calibration()
         ]
         return Explanation(notes=[f"Model version {card.version}.", *notes])
+
+    def diagnose(self, view: View) -> Iterator[Diagnostic]:
+        unscored = [
+            name
+            for name, monitor in view.monitors.items()
+            if monitor.forecast is None and len(view.scores[name].table)
+            if monitor.outputs[0].unit == "probability"
+        ]
+        if unscored:
+            cause = f"no outcome reaches it for {listed(unscored)}, so their skill is not watched"
+            fix = "Compare their scores with what happened yourself"
+            yield Diagnostic("missing_input", f"monitors.{name_on_desk(self, view)}", cause, fix)
 
     def snapshot(self) -> Tree:
         return self._stored | {name: card.snapshot() for name, card in self._cards.items()}
