@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from river import compose, linear_model, naive_bayes, optim, preprocessing, tree
+from sklearn.metrics import roc_auc_score
 
 from foreshock import archive
 from foreshock.desk import parse_desk
@@ -18,7 +19,6 @@ from foreshock.feeds.events import Claim, Events, Frame
 from foreshock.models.nac.estimator import NaiveAssociativeClassifier
 from foreshock.models.nac.online import OnlineNAC
 from foreshock.times import SECOND
-from foreshock.training.scoring import auc
 
 DELAY = 500
 """Each verdict comes this many claims after its claim: about a month of the vehicle data."""
@@ -106,7 +106,7 @@ def score_live(claims, verdicts):
         seconds, chances = best_of(1, work := lambda: run(make(), claims, verdicts))
         if seconds < 1 or make is OnlineNAC:
             seconds, _ = best_of(3, work)
-        skill = auc(np.array(verdicts[JUDGED_FROM:]), chances[JUDGED_FROM:])
+        skill = roc_auc_score(np.array(verdicts[JUDGED_FROM:]), chances[JUDGED_FROM:])
         print(f"{name:30} {len(claims) / seconds:9,.0f} claims/s  AUC {skill:.3f}")
         return len(claims) / seconds, skill
 

@@ -12,10 +12,10 @@ import numpy as np
 
 from foreshock.desk import Desk
 from foreshock.engine import Engine
+from foreshock.evaluation.evaluate import cross_validate
 from foreshock.files import read_series
 from foreshock.models.alarms import Falls, alert_days
 from foreshock.training.fuzzy_network import Recipe, fit, forecast, load_rows
-from foreshock.training.judging import hold_out
 from foreshock.training.recipes import load_job
 
 WITHHELD = {"all inputs": [], "the index alone": ["implied_volatility", "credit_spread"]}
@@ -38,13 +38,14 @@ def main():
         return learn
 
     learners = {name: without(features) for name, features in WITHHELD.items()}
-    trial = hold_out(load_rows(job, recipe), learners, "walk_forward", recipe.judging)
+    data = load_rows(job, recipe)
+    evaluation = cross_validate(data, learners, recipe.judging.split(data, "walk_forward"))
     closes = read_series(job.find("sp500_daily.csv")).iloc[:, 0]
-    start = closes.index.get_loc(trial.rows.dates[0])
-    falls = Falls(closes.to_numpy(), start=start, end=start + len(trial.rows))
+    start = closes.index.get_loc(evaluation.data.dates[0])
+    falls = Falls(closes.to_numpy(), start=start, end=start + len(evaluation.data))
     [rule] = [rule for rule in Engine(Desk()).rules if rule.monitor == "market_stress"]
     for name in WITHHELD:
-        found = falls.judge(alert_days(trial.forecasts[name], rule.level, rule.clear_level))
+        found = falls.judge(alert_days(evaluation.models[name], rule.level, rule.clear_level))
         print(
             f"With {name}: on {found.time_on:.0%} of days; warned of {found.warned} of "
             f"{found.episodes} (chance {found.chance_warned:.1f}), {found.warned_early} early "

@@ -1,13 +1,14 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.metrics import roc_auc_score
 
 from foreshock.errors import InputError
+from foreshock.evaluation.ranks import rank_methods
 from foreshock.feeds.events import Claim
-from foreshock.training.ranks import rank_methods
 from foreshock.training.recipes import load_job, run
-from foreshock.training.scoring import auc
 from tests.desks import start
+from tests.evaluation.recomputing import assert_figures_follow_from_predictions
 
 
 @pytest.fixture
@@ -39,10 +40,47 @@ def test_predictions_are_keyed_by_row_and_stand_beside_baselines(table, tmp_path
     assert predictions["key"].tolist() == [row for row in range(300) if row not in (5, 6)]
     assert (predictions["outcome"] == (predictions["key"] < 60)).all()
     assert (
-        0.8 < auc(predictions["outcome"].to_numpy(), predictions["probability"].to_numpy()) < 0.95
+        0.8
+        < roc_auc_score(predictions["outcome"].to_numpy(), predictions["probability"].to_numpy())
+        < 0.95
     )
     assert "'row', which numbers the rows" in said
     assert "gradient boosting" in (tmp_path / "report.html").read_text()
+
+
+@pytest.mark.parametrize("repeats", [1, 3])
+def test_every_figure_follows_from_the_predictions(table, tmp_path, repeats):
+    said = act("evaluate", table, tmp_path, label="found", repeats=repeats)
+    figures = assert_figures_follow_from_predictions(tmp_path, said)
+    scores = pd.read_csv(tmp_path / "scores.csv", index_col="model").loc["NAC"]
+    assert scores[["balanced accuracy", "ROC AUC", "Brier score"]].tolist() == pytest.approx(
+        [figures[name] for name in ("balanced_accuracy", "auc", "brier")]
+    )
+    assert (pd.read_csv(tmp_path / "predictions.csv")["key"].value_counts() == repeats).all()
+
+
+@pytest.mark.parametrize("changes", [{}, {"drop": ["filed"]}, {"settles_days": 10}])
+def test_dated_rows_are_predicted_from_earlier_days_alone(table, tmp_path, changes):
+    days = pd.Timestamp("2024") + pd.to_timedelta(
+        np.random.default_rng(0).integers(70, size=300), "D"
+    )
+    table["filed"] = days
+
+    def predictions(some):
+        act("evaluate", some, tmp_path, label="found", search="none", folds=3, **changes)
+        return pd.read_csv(tmp_path / "predictions.csv")
+
+    before = predictions(table)
+    assert before["time"].is_monotonic_increasing
+    assert (before["time"] == days[before["key"]].strftime("%Y-%m-%d")).all()
+    first = before["time"][0]
+    unknown = days + pd.Timedelta(days=max(changes.get("settles_days", 0) - 1, 0)) >= first
+    after = predictions(table.assign(found=table["found"].mask(unknown, "Yes")))
+    on_that_day = before["time"] == first
+    assert before["probability"][on_that_day].equals(after["probability"][on_that_day])
+    assert not before["probability"].equals(after["probability"])
+    with pytest.raises(InputError, match="leaks their future"):
+        act("evaluate", table, tmp_path, label="found", protocol="stratified")
 
 
 def test_nothing_is_learnt_from_the_rows_that_are_judged(tmp_path):

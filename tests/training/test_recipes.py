@@ -25,7 +25,7 @@ def test_a_recipe_extends_another_and_the_command_line_changes_both(tmp_path):
     [
         ("method = ", "not valid"),
         ("seed = 1", "names no method"),
-        ('method = "scoring"', "no method 'scoring' to train"),
+        ('method = "markets"', "no method 'markets' to train"),
         ('method = "os.path"', "no method"),
         ('extends = "mine.toml"', "extends itself"),
         ('extends = "markt_stress"', "built-in recipes: .*market_stress"),

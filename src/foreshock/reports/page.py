@@ -43,9 +43,10 @@ class Report:
     def text(self, text: str) -> None:
         self._add("text", text=text)
 
-    def note(self, text: str) -> None:
-        """A caveat that the reader must not miss, such as that the data is simulated."""
-        self._add("note", text=text)
+    def note(self, *texts: str) -> None:
+        """Caveats that the reader must not miss, such as that the data is simulated."""
+        for text in texts:
+            self._add("note", text=text)
 
     def facts(self, facts: Mapping[str, object]) -> None:
         """A row of headline figures, each under its label."""

@@ -7,20 +7,20 @@ from typing import Annotated, Literal
 import msgspec
 
 from foreshock.errors import InputError
+from foreshock.evaluation import baselines
+from foreshock.evaluation.dataset import Dataset
+from foreshock.evaluation.evaluate import Learner, cross_validate
+from foreshock.evaluation.report import publish
+from foreshock.evaluation.settings import EvaluationSettings
 from foreshock.models.bnn.model import SUFFIX, Market, Model
 from foreshock.models.features import Feature
 from foreshock.models.tasks import Task
 from foreshock.progress import progress
 from foreshock.reports import Report
-from foreshock.training import baselines, judging
-from foreshock.training.bnn.fitted import Fitted
-from foreshock.training.bnn.publishing import NAME, publish
+from foreshock.training.bnn.fitted import BALANCED, NAME, Fitted
 from foreshock.training.bnn.variational import Network
-from foreshock.training.judging import Judging
 from foreshock.training.markets import Source, market_rows
 from foreshock.training.recipes import Job
-from foreshock.training.rows import Rows
-from foreshock.training.verdict import describe_trial
 
 _MOST_ROWS = 3000
 """Neighbouring days are near copies, so a longer history is thinned and its rows weigh more."""
@@ -36,7 +36,7 @@ class Recipe(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=Tr
     end: date | None = None
     network: Network = Network()
     protocol: Literal["walk_forward", "chronological", "purged_k_fold"] = "walk_forward"
-    judging: Judging = Judging()
+    judging: EvaluationSettings = EvaluationSettings()
 
     def __post_init__(self) -> None:
         if self.task.at_least is None:
@@ -60,31 +60,30 @@ def train(job: Job) -> str:
 
 def evaluate(job: Job) -> str:
     recipe = job.recipe(Recipe)
-
-    def learn(rows: Rows) -> baselines.Forecaster:
-        fitted = _fit(rows, recipe)
-        return lambda test: fitted.forecast(test)[:, 0]
-
-    seed = recipe.network.seed
-    learners = {NAME: learn, **baselines.learners(recipe.judging.baselines, True, seed)}
-    trial = judging.hold_out(_rows(job, recipe), learners, recipe.protocol, recipe.judging, seed)
-    method = describe_trial(trial, recipe.protocol, recipe.judging)
+    rows, settings, seed = _rows(job, recipe), recipe.judging, recipe.network.seed
+    learners: dict[str, Learner] = {
+        NAME: lambda past: _fit(past, recipe).mean,
+        **baselines.learners(settings.baselines, True, seed),
+    }
+    split = settings.split(rows, recipe.protocol, seed)
+    evaluation = cross_validate(rows, learners, split, flag_at=settings.flag_at)
+    job.notes.extend([BALANCED] if recipe.network.balanced else [])
     report = Report(job.name, f"The chance of {recipe.task.describe()}")
-    report.text(method)
     report.note("Much of what looks like warning is the detection of a fall already under way.")
-    table = publish(job, trial, trial.rows.dates, recipe.network, report)
+    report.note(*job.notes)
+    scores = publish(evaluation, job.out, report, "score" if recipe.network.balanced else None)
     report.write(job.output("report.html"))
-    return f"{job.name}: {recipe.task.describe()}\n{method}\n\n{table}\n"
+    return f"{job.name}: {recipe.task.describe()}\n{scores}"
 
 
-def _rows(job: Job, recipe: Recipe) -> Rows:
+def _rows(job: Job, recipe: Recipe) -> Dataset:
     rows = market_rows(job, recipe.inputs, recipe.features, recipe.task, recipe.start, recipe.end)
-    judging.refuse_unlearnable(rows)
+    rows.refuse_unlearnable()
     return rows
 
 
 def _fit(
-    rows: Rows, recipe: Recipe, advance: Callable[[float], None] = lambda steps: None
+    rows: Dataset, recipe: Recipe, advance: Callable[[float], None] = lambda steps: None
 ) -> Fitted:
     signs = {name: recipe.signs.get(name, 0) for name in recipe.features}
     return Fitted.to(rows, signs, recipe.network, advance, _MOST_ROWS)

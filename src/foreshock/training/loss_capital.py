@@ -14,13 +14,13 @@ import pandas as pd
 from scipy import stats
 
 from foreshock.errors import InputError
+from foreshock.evaluation.columns import require_column
 from foreshock.files import ReadOptions, read_table
 from foreshock.models.oprisk.history import LOSSES_NEEDED, LossHistory
 from foreshock.models.oprisk.losses import forecast
 from foreshock.progress import track
 from foreshock.reports import Report, write_csv
 from foreshock.times import DAY
-from foreshock.training.columns import require_column
 from foreshock.training.recipes import Job
 
 Level = Annotated[float, msgspec.Meta(ge=0.5, le=0.9999)]

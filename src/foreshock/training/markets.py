@@ -13,13 +13,14 @@ from scipy.special import ndtr
 
 from foreshock.arrays import Floats, Ints
 from foreshock.errors import InputError
-from foreshock.files import ReadOptions, read_series
+from foreshock.evaluation.dataset import Dataset
+from foreshock.evaluation.identifiers import identifier_reason
+from foreshock.files import read_series
 from foreshock.models.features import Feature, Input, sliding_windows
 from foreshock.models.rolling import TRADING_DAYS
 from foreshock.models.tasks import Task
 from foreshock.times import day_of
 from foreshock.training.recipes import Job
-from foreshock.training.rows import Rows
 
 # Broadie, Glasserman and Kou's shift of a barrier that is watched only at each close.
 _DAILY_BARRIER_SHIFT = 0.5826
@@ -55,7 +56,7 @@ def market_rows(
     task: Task,
     start: date | None = None,
     end: date | None = None,
-) -> Rows:
+) -> Dataset:
     """A row for each bar of the task's input, from ``start``, whose outcome is known by ``end``.
 
     Features are worked out on each input's own bars, as a desk does, then joined as of the row's
@@ -73,11 +74,13 @@ def market_rows(
         order = (
             job.reading.date_order if paths is own else source.date_order or job.reading.date_order
         )
-        histories[name] = _read(name, source, paths, end, replace(job.reading, date_order=order))
+        histories[name] = _read(
+            replace(job, reading=replace(job.reading, date_order=order)), name, source, paths, end
+        )
         if name != task.input and len(histories[name]) > 1:
             raise InputError(f"input {name} needs a column, one of: {', '.join(histories[name])}")
     shared = {name: next(iter(series.values())) for name, series in histories.items()}
-    rows = Rows.join(
+    rows = Dataset.join(
         [
             _rows_of(key, shared | {task.input: series}, inputs, features, task)
             for key, series in histories[task.input].items()
@@ -87,21 +90,36 @@ def market_rows(
     return rows[wanted & (rows.days >= day_of(start or date.min))]
 
 
+def without_ids(job: Job, path: Path, table: pd.DataFrame) -> pd.DataFrame:
+    """Where every column of a file is taken for a series, its row numbers are not one."""
+    reasons = {key: identifier_reason(table[key], dated=True) for key in table.columns}
+    # By name alone, a share's ticker would pass for an id.
+    ids = [key for key, why in reasons.items() if why and _is_monotonic(table[key].dropna())]
+    job.notes.extend(
+        f"Left out the column {key!r} of {path.name}, which {reasons[key]}." for key in ids
+    )
+    return table.drop(columns=ids)
+
+
+def _is_monotonic(values: pd.Series) -> bool:
+    return values.is_monotonic_increasing or values.is_monotonic_decreasing
+
+
 _History = tuple[Ints, Floats]
 
 
 def _read(
-    name: str, source: Source, paths: list[Path], end: date | None, reading: ReadOptions
+    job: Job, name: str, source: Source, paths: list[Path], end: date | None
 ) -> dict[str, _History]:
     """Each series' days of publication and values."""
     histories: dict[str, _History] = {}
     for path in paths:
-        table = read_series(path, reading, f"{source.kind}s")
+        table = read_series(path, job.reading, f"{source.kind}s")
         column = next((each for each in (source.column, source.key) if each in table), None)
         if column is None and source.column and table.shape[1] > 1:
             known = ", ".join(map(str, table.columns[:30]))
             raise InputError(f"{path} has no column {source.column!r} for input {name}: {known}")
-        for key in [column] if column else table.columns:
+        for key in [column] if column else without_ids(job, path, table).columns:
             series = table[key].dropna()
             dates = pd.DatetimeIndex(series.index) + pd.DateOffset(months=source.lag_months)
             days = dates.tz_localize(None).to_numpy().astype("datetime64[D]")
@@ -125,7 +143,7 @@ def _rows_of(
     inputs: Mapping[str, Source],
     features: Mapping[str, Feature],
     task: Task,
-) -> Rows:
+) -> Dataset:
     days, closes = histories[task.input]
 
     def column(feature: Feature) -> Floats:
@@ -138,7 +156,7 @@ def _rows_of(
 
         return feature.combine(measure_of)
 
-    return Rows(
+    return Dataset(
         days,
         days[np.minimum(np.arange(len(days)) + task.bars, len(days) - 1)],
         np.full(len(days), key, object),

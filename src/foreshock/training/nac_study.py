@@ -1,15 +1,17 @@
 """``method = "nac_study"``: the three searches and the baselines, ranked over several tables."""
 
+from dataclasses import replace
 from typing import Annotated
 
 import msgspec
 import pandas as pd
 
+from foreshock.evaluation.evaluate import cross_validate
+from foreshock.evaluation.ranks import rank_methods
 from foreshock.reports import Report, write_csv
-from foreshock.training.nac.comparison import OURS, contenders, cross_validate, scores
+from foreshock.training.nac import summary
+from foreshock.training.nac.learners import baselines, learner
 from foreshock.training.nac.recipe import Columns, Recipe
-from foreshock.training.nac.tables import read_labelled
-from foreshock.training.ranks import rank_methods
 from foreshock.training.recipes import Job
 
 _SEARCHES = {"NAC-DE": "evolution", "NAC-GA": "genetic", "NAC-bat": "bat"}
@@ -26,21 +28,16 @@ class Study(Recipe, frozen=True, kw_only=True):
 
 def evaluate(job: Job) -> str:
     study = job.recipe(Study)
-    tables = {
-        name: read_labelled(job.find(one.file), one, job.reading)
-        for name, one in study.tables.items()
-    }
+    tables = {name: one.read(job) for name, one in study.tables.items()}
     parts = []
     for name, table in tables.items():
-        baselines = contenders(study, table)
-        del baselines[OURS]
+        data = table.data
         ours = {
-            model: study.classifier(table.categorical).set_params(search=search)
+            model: learner(study.classifier(data).set_params(search=search))
             for model, search in _SEARCHES.items()
         }
-        parts.append(
-            scores(table, cross_validate(table, study, ours | baselines)).assign(table=name)
-        )
+        evaluation = cross_validate(data, ours | baselines(study, data), study.split(data))
+        parts.append(summary(replace(evaluation, intervals=False)).assign(table=name))
     found = pd.concat(parts)
     write_csv(found, job.output("scores.csv"))
 
@@ -60,7 +57,8 @@ def evaluate(job: Job) -> str:
         )
 
     report = Report("Weight searches compared", "Everything is learnt inside the training folds")
-    lines = []
+    lines = [f"{name}: {note}" for name, table in tables.items() for note in table.notes]
+    report.note(*lines)
     for title, figures in shown.items():
         report.heading(title)
         report.table(figures, formats=dict.fromkeys(figures.columns[1:], ".4f"))

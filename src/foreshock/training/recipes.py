@@ -33,6 +33,8 @@ class Job:
     out: Path
     reading: ReadOptions = field(default_factory=ReadOptions)
     """What the data files cannot say about themselves."""
+    notes: list[str] = field(default_factory=list)
+    """What was left out of the data, or assumed. The command prints them first."""
 
     def recipe[Recipe](self, kind: type[Recipe]) -> Recipe:
         """The settings as the method's own struct; a mistake is reported with its field."""
@@ -136,9 +138,9 @@ def run(job: Job, action: Literal["train", "evaluate"]) -> str:
                 raise InputError(f"recipe {job.name} is only for `foreshock {other}`")
             raise InputError(f"recipe {job.name}: there is no method {job.method!r} to {action}")
         with OutputFolder(job.out, action, job.name, job.data) as folder:
-            summary = step(replace(job, out=folder.draft))
+            summary = step(job := replace(job, out=folder.draft, notes=[]))
             wrote = [f"Wrote {path}" for path in folder.publish()]
-        return "\n".join([summary, *wrote, *folder.notes])
+        return "\n".join([*job.notes, summary, *wrote, *folder.notes])
     except ModuleNotFoundError as error:
         package = (error.name or "").partition(".")[0]
         if package not in _EXTRAS:

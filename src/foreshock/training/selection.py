@@ -10,7 +10,7 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import mutual_info_score
 
 from foreshock.arrays import Floats, Ints
-from foreshock.training.rows import Rows
+from foreshock.evaluation.dataset import Dataset
 
 type Ranking = Literal[
     "mutual_information", "correlation", "recursive_elimination", "tree_importance"
@@ -19,7 +19,7 @@ _BINS = 8
 _MOST_ROWS = 10_000
 
 
-def rank_features(rows: Rows, by: Ranking, seed: int = 0) -> pd.Series:
+def rank_features(rows: Dataset, by: Ranking, seed: int = 0) -> pd.Series:
     """A score for each feature, best first. Give it training rows only."""
     rows = rows.thinned(_MOST_ROWS)
     table = pd.DataFrame({name: _ordered(rows, name) for name in rows.features.columns})
@@ -42,7 +42,7 @@ def rank_features(rows: Rows, by: Ranking, seed: int = 0) -> pd.Series:
     return pd.Series(scores, table.columns).sort_values(ascending=False, kind="stable")
 
 
-def _ordered(rows: Rows, feature: str) -> Floats:
+def _ordered(rows: Dataset, feature: str) -> Floats:
     """Categories have no order of their own, so each takes its mean outcome."""
     values = rows.numbers(feature)
     if isinstance(rows.features[feature].dtype, pd.CategoricalDtype):

@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.metrics import roc_auc_score
 
 from foreshock.errors import InputError
 from foreshock.feeds.events import Indicator
@@ -8,8 +9,8 @@ from foreshock.models import SHIPPED
 from foreshock.models.bnn.model import Banking, Market, Model
 from foreshock.times import parse_time
 from foreshock.training.recipes import load_job, run
-from foreshock.training.scoring import auc
 from tests.desks import start
+from tests.evaluation.recomputing import assert_figures_follow_from_predictions
 from tests.training.bnn.panels import macrohistory, rows_of
 
 QUICK = {"network.steps": 25, "case.network.steps": 25, "first_forecast_year": 2003}
@@ -27,8 +28,9 @@ def test_forecasts_find_the_booms_and_cannot_see_the_future(tmp_path):
     whole = pd.read_csv(tmp_path / "predictions.csv")
     assert list(whole) == ["time", "key", "probability", "outcome"]
     assert (whole["time"].min(), whole["key"].iloc[0]) == (2003, "BBB")
-    assert auc(whole["outcome"].to_numpy(), whole["probability"].to_numpy()) > 0.8
+    assert roc_auc_score(whole["outcome"].to_numpy(), whole["probability"].to_numpy()) > 0.8
     assert "GBR in 2006" in printed
+    assert_figures_follow_from_predictions(tmp_path, printed)
     balanced, *calibrated = pd.read_csv(tmp_path / "case.csv")["mean"]
     assert balanced > max(calibrated)
 
@@ -46,7 +48,8 @@ def test_forecasts_find_the_booms_and_cannot_see_the_future(tmp_path):
 @pytest.mark.parametrize("protocol", ["cross_validation", "decades"])
 def test_other_protocols_test_every_row_and_balanced_output_is_a_score(tmp_path, protocol):
     changes = {"protocol": protocol, "network.balanced": True, "case.year": 1800}
-    run_on(macrohistory(), tmp_path, "evaluate", **changes)
+    printed = run_on(macrohistory(), tmp_path, "evaluate", **changes)
+    assert "this measures fit, not foresight" in printed
     predictions = pd.read_csv(tmp_path / "predictions.csv")
     assert len(predictions) == len(rows_of("crisis-jst", tmp_path)[0])
     assert list(predictions) == ["time", "key", "score", "outcome"]
@@ -80,7 +83,9 @@ def test_a_market_recipe_trains_evaluates_and_serves(tmp_path):
         'network.steps = 25\njudging.baselines = ["linear"]'
     )
     job = load_job(tmp_path / "own.toml", [], tmp_path)
-    assert "random-walk barrier" in run(job, "evaluate")
+    printed = run(job, "evaluate")
+    assert "random-walk barrier" in printed
+    assert_figures_follow_from_predictions(tmp_path, printed)
     assert len(pd.read_csv(tmp_path / "predictions.csv")) > 500
     run(job, "train")
     live = start(f"[monitors.market_crisis]\nmodel = '{tmp_path}/own.bnn'", ["market_crisis"])

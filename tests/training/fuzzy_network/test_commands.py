@@ -14,6 +14,7 @@ from foreshock.training.fuzzy_network import load_rows
 from foreshock.training.fuzzy_network.recipe import Recipe
 from foreshock.training.recipes import load_job, run
 from tests.desks import start
+from tests.evaluation.recomputing import assert_figures_follow_from_predictions
 
 RANDOM = np.random.default_rng(0)
 SPREAD = RANDOM.normal(size=400)
@@ -49,6 +50,7 @@ def test_from_a_csv_to_a_judged_model_and_an_explained_alert(tmp_path):
     assert [*pd.read_csv(tmp_path / "predictions.csv")] == ["time", "key", "probability", "outcome"]
     scores = pd.read_csv(tmp_path / "metrics.csv", index_col=0)
     assert len(scores) == 8
+    assert_figures_follow_from_predictions(tmp_path, result.output)
     assert (scores["skill"].drop("base rate") > 0).all()
     for page in ("report.html", "fuzzy_network.md"):
         assert "spread <b>" not in (tmp_path / page).read_text()
@@ -70,6 +72,19 @@ def test_changing_the_future_changes_no_earlier_forecast(tmp_path, missing):
     earlier = before["time"] < TABLE["day"][350]
     assert before["probability"][earlier].equals(after["probability"][earlier])
     assert not before["probability"].equals(after["probability"])
+
+
+def test_a_numbers_errors_follow_from_its_predictions(tmp_path):
+    changes = {"label": "spread <b>", "table.ahead_rows": 1, "judging.baselines": ["linear"]}
+    said = run(job_for(tmp_path, TABLE, changes), "evaluate")
+    assert_figures_follow_from_predictions(tmp_path, said)
+
+
+def test_a_trained_model_is_judged_on_the_columns_that_it_knows(tmp_path):
+    run(job_for(tmp_path, TABLE), "train")
+    changes = {"protocol": "trained", "judging.model": str(tmp_path / "fuzzy_network.fbn")}
+    said = run(job_for(tmp_path, TABLE.assign(mood=None, more=7), DATED | changes), "evaluate")
+    assert assert_figures_follow_from_predictions(tmp_path, said)["auc"] > 0.7
 
 
 def test_undated_rows_are_shuffled_into_folds_and_each_is_tested(tmp_path):
@@ -96,15 +111,11 @@ def test_a_label_ahead_is_the_same_keys_later_value(tmp_path):
         (TABLE[:12], {}, "too few rows: 12"),
         (TABLE.assign(loss="Bad"), {}, "one class only"),
         (TABLE.assign(flat=7), {}, r"'flat' is constant \(always 7"),
-        (
-            TABLE.assign(id=[f"r{n}" for n in range(400)]),
-            {},
-            "'id' is not all numbers, such as 'r0'",
-        ),
-        (TABLE.assign(age=["#DIV/0!", *(np.arange(399) % 20)]), {}, "such as '#DIV/0!'"),
+        (TABLE.assign(town=[f"t{n % 60}" for n in range(400)]), {}, "more than 50 categories"),
+        (TABLE.assign(age=["#DIV/0!", *(np.arange(399) % 20)]), {}, "record 1 has '#DIV/0!'"),
         (TABLE.drop(columns="day").assign(Date=np.arange(400) + 43831), {}, "'Date' needs a date"),
         (TABLE, {"label": "los"}, "no column 'los'"),
-        (TABLE, {"positive": "Awful"}, "--positive; it holds bad, fine"),
+        (TABLE, {"positive": "Awful"}, "--positive is one of 'Fine', 'Bad'"),
         (TABLE, {"table.settles_days": None}, "must know when each 'loss' was known"),
         (TABLE, {"protocol": "k_fold"}, "leaks their future"),
         (TABLE, {"judging.test_from": "2030-01-01"}, "none to test"),

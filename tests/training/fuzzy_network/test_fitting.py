@@ -3,15 +3,17 @@ import numpy as np
 import pandas as pd
 import pyagrum
 import pytest
+from sklearn.metrics import mean_absolute_error as mae
+from sklearn.metrics import mean_squared_error as brier
+from sklearn.metrics import roc_auc_score as auc
 
 from foreshock.errors import InputError, StoredDataError
+from foreshock.evaluation.dataset import Dataset
 from foreshock.models.fuzzy_network import FuzzyNetwork
 from foreshock.models.network import to_pyagrum
 from foreshock.training.fuzzy_network.fitting import fit, forecast
 from foreshock.training.fuzzy_network.recipe import Recipe
 from foreshock.training.fuzzy_network.regimes import with_neighbouring_bars
-from foreshock.training.rows import Rows
-from foreshock.training.scoring import auc, brier, mae
 from foreshock.training.selection import rank_features
 
 SIZE = 1500
@@ -23,7 +25,7 @@ EVENT = (RANDOM.random(SIZE) < CHANCE).astype(float)
 
 def rows_of(outcomes=EVENT, **features):
     days = np.arange(len(outcomes))
-    return Rows(days, days, np.full(len(days), "k", object), pd.DataFrame(features), outcomes)
+    return Dataset(days, days, np.full(len(days), "k", object), pd.DataFrame(features), outcomes)
 
 
 ROWS = rows_of(noise=NOISE, cause=CAUSE, echo=CAUSE + 0.7 * BLUR)

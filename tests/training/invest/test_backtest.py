@@ -10,6 +10,7 @@ from foreshock.training.invest.backtest import hold
 from foreshock.training.invest.experiments import Experiments, Recipe
 from foreshock.training.invest.study import add_noise, load_study
 from foreshock.training.recipes import load_job, run
+from tests.evaluation.recomputing import assert_figures_follow_from_predictions
 
 NAMES = ["ALPHA", "BETA <b>", "GAMMA", "DELTA"]
 QUICK = {
@@ -72,6 +73,7 @@ def test_every_experiment_is_reported_beside_its_baselines(tmp_path):
     assert "last price" in summary
     assert "last price" in (tmp_path / "out" / "report.html").read_text()
     assert len(pd.read_csv(tmp_path / "out" / "predictions.csv")) == 8
+    assert_figures_follow_from_predictions(tmp_path / "out")
 
 
 def test_a_decision_sees_only_what_had_been_published(tmp_path):

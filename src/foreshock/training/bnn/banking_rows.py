@@ -15,6 +15,7 @@ import pandas as pd
 
 from foreshock.arrays import Floats
 from foreshock.errors import InputError
+from foreshock.evaluation.dataset import Dataset
 from foreshock.files import read_series
 from foreshock.models.bnn.macro import (
     AFTERMATH_YEARS,
@@ -28,7 +29,6 @@ from foreshock.models.bnn.macro import (
 from foreshock.training.bnn.panels import Panel, read_country_years
 from foreshock.training.bnn.variational import Network
 from foreshock.training.recipes import Job
-from foreshock.training.rows import Rows
 
 _STARTS, _IN_CRISIS = "crisis starts", "in crisis"
 _LEAST_DAYS_IN_A_YEAR = 200
@@ -95,7 +95,7 @@ class Recipe(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=Tr
         return {name: list(dict.fromkeys([name, *self.series.get(name, [])])) for name in needed}
 
 
-def banking_rows(job: Job, recipe: Recipe) -> tuple[Rows, list[str]]:
+def banking_rows(job: Job, recipe: Recipe) -> tuple[Dataset, list[str]]:
     """The rows, dated by their year's last day, and notes on what the files lack."""
     panel, notes = _panel(job, recipe)
     starts = _crisis_starts(panel)
@@ -120,7 +120,7 @@ def banking_rows(job: Job, recipe: Recipe) -> tuple[Rows, list[str]]:
     for name in recipe.complete:
         usable &= ~np.isnan(features[name])
     year, country = np.nonzero(usable.T)
-    rows = Rows(
+    rows = Dataset(
         year_ends(panel.years[year]),
         year_ends(panel.years[year] + HORIZON_YEARS),
         np.array(panel.countries, object)[country],

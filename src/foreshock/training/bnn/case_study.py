@@ -8,18 +8,17 @@ import numpy as np
 import pandas as pd
 
 from foreshock.errors import InputError
+from foreshock.evaluation.dataset import Dataset
 from foreshock.models.bnn.macro import HORIZON_YEARS
 from foreshock.models.bnn.posterior import SUMMARY
 from foreshock.progress import track
 from foreshock.reports import COLOURS, Report, write_csv
 from foreshock.training.bnn.banking_rows import Recipe
 from foreshock.training.bnn.fitted import Fitted
-from foreshock.training.judging import refuse_unlearnable
 from foreshock.training.recipes import Job
-from foreshock.training.rows import Rows
 
 
-def add_case_study(job: Job, recipe: Recipe, rows: Rows, report: Report) -> list[str]:
+def add_case_study(job: Job, recipe: Recipe, rows: Dataset, report: Report) -> list[str]:
     """Write ``case.csv``, add the chart to the report, and return lines to print."""
     case = recipe.case
     held = (rows.keys == case.country) & (rows.years == case.year) if case else np.zeros(0, bool)
@@ -35,7 +34,7 @@ def add_case_study(job: Job, recipe: Recipe, rows: Rows, report: Report) -> list
     }
     results = {}
     for title, (past, features, network) in track(designs.items(), "Holding out one row"):
-        refuse_unlearnable(past)
+        past.refuse_unlearnable()
         fitted = Fitted.to(past, recipe.signs(features), network)
         results[title.replace("\n", " ")] = *fitted.forecast(rows[held])[0], past.outcomes.mean()
     table = pd.DataFrame.from_dict(results, "index", columns=[*SUMMARY, "base_rate"])

@@ -10,10 +10,16 @@ from msgspec.structs import replace
 
 from foreshock.arrays import Floats
 from foreshock.errors import InputError
+from foreshock.evaluation.dataset import Dataset
 from foreshock.models.bnn.model import Fitting
 from foreshock.models.bnn.posterior import Posterior, summarise
 from foreshock.training.bnn.variational import Network, fit
-from foreshock.training.rows import Rows
+
+NAME = "Bayesian neural network"
+BALANCED = (
+    "Training was class-balanced, so the output is a score: AUC applies to it, and Brier score "
+    "and calibration only show how far it is from a probability."
+)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -26,7 +32,7 @@ class Fitted:
     @classmethod
     def to(
         cls,
-        rows: Rows,
+        rows: Dataset,
         signs: Mapping[str, int],
         network: Network,
         advance: Callable[[float], None] = lambda steps: None,
@@ -45,17 +51,20 @@ class Fitted:
         fitting = Fitting(base_rate, not network.balanced, network.row_weight, last_day)
         return cls(names, posterior, fitting)
 
-    def forecast(self, rows: Rows) -> Floats:
+    def forecast(self, rows: Dataset) -> Floats:
         """Mean, deviation, lower and upper bound for each row."""
         values = rows.features[self.names].to_numpy(np.float64)
         return summarise(self.posterior.probabilities(values))
 
-    def scored(self, rows: Rows) -> Rows:
+    def mean(self, rows: Dataset) -> Floats:
+        return self.forecast(rows)[:, 0]
+
+    def scored(self, rows: Dataset) -> Dataset:
         """The rows as the network sees them: its own features, as normal scores."""
         scores = self.posterior.scale.scores(rows.features[self.names].to_numpy(np.float64))
         return dataclasses.replace(rows, features=pd.DataFrame(scores, columns=self.names))
 
-    def describe(self, rows: Rows) -> str:
+    def describe(self, rows: Dataset) -> str:
         """What was fitted, and each feature's straight-line effect with its 95% interval."""
         kind = "a probability" if self.fitting.calibrated else "a score, not a probability"
         lines = [

@@ -6,23 +6,26 @@ from functools import partial
 
 import msgspec
 import numpy as np
+import pandas as pd
 
 from foreshock.errors import InputError
+from foreshock.evaluation import baselines
+from foreshock.evaluation.dataset import Dataset
+from foreshock.evaluation.evaluate import Evaluation, Forecaster, Learner, cross_validate
+from foreshock.evaluation.labelled import read_labelled
+from foreshock.evaluation.report import publish
 from foreshock.models.fuzzy_network import SUFFIX, FuzzyNetwork, Provenance, load_model
-from foreshock.reports import write_csv
+from foreshock.reports import Report
 from foreshock.times import day_of
-from foreshock.training import baselines, judging, scoring
 from foreshock.training.fuzzy_network.card import model_card
 from foreshock.training.fuzzy_network.fitting import fit, forecast
 from foreshock.training.fuzzy_network.recipe import Recipe
-from foreshock.training.fuzzy_network.report import write_report
-from foreshock.training.labelled import labelled_rows
+from foreshock.training.fuzzy_network.report import add_network
 from foreshock.training.markets import market_rows
 from foreshock.training.recipes import Job
-from foreshock.training.rows import Rows
-from foreshock.training.verdict import describe_trial, score_table
 
 FUZZY, CRISP = "fuzzy network", "crisp network"
+MAX_CATEGORIES = 50
 
 
 def train(job: Job) -> str:
@@ -39,55 +42,47 @@ def train(job: Job) -> str:
 
 def evaluate(job: Job) -> str:
     recipe = job.recipe(Recipe)
-    rows = load_rows(job, recipe)
-    protocol = recipe.protocol or ("walk_forward" if rows.dated else "k_fold")
-    if protocol == "trained":
-        model = load_model(recipe.judging.model or job.name)
-        trial = _trial_as_trained(model, recipe, rows)
+    settings = recipe.judging
+    if recipe.protocol == "trained":
+        model = load_model(settings.model or job.name)
+        rows = load_rows(job, recipe, model)
+        evaluation = _as_trained(model, recipe, rows)
     else:
+        rows = load_rows(job, recipe)
         model = _final_model(job, recipe, rows)
 
-        def learn(crisp_bins: bool, some: Rows) -> baselines.Forecaster:
+        def learn(crisp_bins: bool, some: Dataset) -> Forecaster:
             return partial(forecast, fit(some, recipe, crisp_bins=crisp_bins))
 
-        learners: dict[str, baselines.Learner] = {
+        learners: dict[str, Learner] = {
             FUZZY: partial(learn, False),
             CRISP: partial(learn, True),
-            **baselines.learners(recipe.judging.baselines, rows.is_event, recipe.seed),
+            **baselines.learners(settings.baselines, rows.is_event, recipe.seed),
         }
-        trial = judging.hold_out(rows, learners, protocol, recipe.judging, recipe.seed)
-    scores, tested = trial.scores(), trial.rows
-    method = describe_trial(trial, protocol, recipe.judging)
-    scoring.write_predictions(
-        job.output("predictions.csv"),
-        tested.dates,
-        tested.keys,
-        trial.forecasts[FUZZY],
-        tested.outcomes.astype(int) if tested.is_event else tested.outcomes,
-        column="probability" if tested.is_event else "forecast",
-    )
-    write_csv(scores.reset_index(), job.output("metrics.csv"))
-    write_report(job.output("report.html"), model, rows, trial, scores, method)
-    job.output(f"{job.name}.md").write_text(model_card(model, (method, scores)), "utf-8")
-    table = score_table(scores).rename_axis(None).to_string()
-    return f"{job.name}: {model.design.question}\n{method}\n\n{table}\n"
+        protocol = recipe.protocol or ("walk_forward" if rows.dated else "k_fold")
+        split = settings.split(rows, protocol, recipe.seed)
+        evaluation = cross_validate(
+            rows, learners, split, flag_at=settings.flag_at, online=bool(recipe.online)
+        )
+    report = Report(f"Evaluation of {job.name}", f"Forecasting {model.design.question}")
+    report.note(*job.notes, *recipe.limits)
+    scores = publish(evaluation, job.out, report)
+    add_network(report, model, rows)
+    report.write(job.output("report.html"))
+    job.output(f"{job.name}.md").write_text(model_card(model, evaluation), "utf-8")
+    return f"{job.name}: {model.design.question}\n{scores}"
 
 
-def load_rows(job: Job, recipe: Recipe) -> Rows:
+def load_rows(job: Job, recipe: Recipe, trained: FuzzyNetwork | None = None) -> Dataset:
     if recipe.task:
         rows = market_rows(
             job, recipe.inputs, recipe.features, recipe.task, recipe.start, recipe.end
         )
     else:
-        assert recipe.label is not None
-        given = len(job.data) == 1 and job.data[0].is_file()
-        path = job.find(None if given else recipe.table.file)
-        rows = labelled_rows(path, recipe.label, recipe.positive, recipe.table, job.reading)
-        first, last = day_of(recipe.start or date.min), day_of(recipe.end or date.max)
-        rows = rows[(rows.days >= first) & (rows.settled <= last)]
-    judging.refuse_unlearnable(rows)
+        rows = _labelled_rows(job, recipe, trained)
+    rows.refuse_unlearnable()
     for name, column in rows.features.items():
-        if column.nunique() < 2 and recipe.protocol != "trained":
+        if column.nunique() < 2 and not trained:
             fault = (
                 f"is constant (always {column.dropna().iloc[0]})" if column.count() else "is empty"
             )
@@ -100,7 +95,40 @@ def load_rows(job: Job, recipe: Recipe) -> Rows:
     return rows
 
 
-def _final_model(job: Job, recipe: Recipe, rows: Rows) -> FuzzyNetwork:
+def _labelled_rows(job: Job, recipe: Recipe, trained: FuzzyNetwork | None) -> Dataset:
+    layout = recipe.table
+    if trained:
+        layout = msgspec.structs.replace(layout, columns=tuple(trained.observed))
+    path = job.find(None if len(job.data) == 1 and job.data[0].is_file() else layout.file)
+    table = read_labelled(
+        path, recipe.label, recipe.positive, layout, job.reading, section="table."
+    )
+    untimed = layout.ahead_rows is None and layout.settles_days is None
+    if untimed and table.time and table.time not in layout.ignore:
+        raise InputError(
+            f"{path} is dated, so training must know when each {recipe.label!r} was known: set "
+            "either table.settles_days (days after its row) or table.ahead_rows (to forecast it)"
+        )
+    job.notes.extend(table.notes)
+    rows = replace(table.data, features=table.data.features.apply(_as_evidence))
+    first, last = day_of(recipe.start or date.min), day_of(recipe.end or date.max)
+    return rows[(rows.days >= first) & (rows.settled <= last)]
+
+
+def _as_evidence(column: pd.Series) -> pd.Series:
+    """Floats, or categories that are the same in any letter case."""
+    if column.dtype != "category":
+        return column.astype(np.float64)
+    text = column.astype(str).str.normalize("NFKC").str.casefold()
+    if text.nunique() > MAX_CATEGORIES:
+        raise InputError(
+            f"the column {column.name!r} is not all numbers, and its {text.nunique():,} different "
+            f"values are more than {MAX_CATEGORIES} categories; add it to table.ignore"
+        )
+    return text.astype("category")
+
+
+def _final_model(job: Job, recipe: Recipe, rows: Dataset) -> FuzzyNetwork:
     model = fit(rows, recipe)
     settings = msgspec.to_builtins({"method": job.method, **job.settings})
     keys = len(np.unique(rows.keys))
@@ -108,7 +136,7 @@ def _final_model(job: Job, recipe: Recipe, rows: Rows) -> FuzzyNetwork:
     return FuzzyNetwork(model.network, msgspec.structs.replace(model.design, provenance=record))
 
 
-def _trial_as_trained(model: FuzzyNetwork, recipe: Recipe, rows: Rows) -> judging.Trial:
+def _as_trained(model: FuzzyNetwork, recipe: Recipe, rows: Dataset) -> Evaluation:
     """No refit: for series, or years, that the model has never seen."""
     same_features = all(recipe.features.get(n) == f for n, f in model.design.features.items())
     fits = model.design.task == recipe.task and (same_features or recipe.task is None)
@@ -119,6 +147,8 @@ def _trial_as_trained(model: FuzzyNetwork, recipe: Recipe, rows: Rows) -> judgin
             recoded = column.cat.set_categories(model.variables[name].states)
             rows = replace(rows, features=rows.features.assign(**{name: recoded}))
     rows = rows[rows.days >= day_of(recipe.judging.test_from or date.min)]
-    judging.refuse_unlearnable(rows)
+    rows.refuse_unlearnable()
     base_rates = np.full(len(rows), model.design.base_rate)
-    return judging.trial(rows, {FUZZY: forecast(model, rows)}, base_rates, 0, recipe.judging)
+    method = "As trained, with no refit (out of sample only if it never saw these rows)"
+    forecasts = {FUZZY: forecast(model, rows)}
+    return Evaluation(rows, forecasts, base_rates, method, flag_at=recipe.judging.flag_at)

@@ -4,14 +4,14 @@ import re
 from collections.abc import Iterable, Sequence
 
 import msgspec
-import pandas as pd
 
+from foreshock.evaluation.evaluate import Evaluation
+from foreshock.evaluation.report import describe, score_table
 from foreshock.models.fuzzy_network import FuzzyNetwork
-from foreshock.training.verdict import score_table
 
 
-def model_card(model: FuzzyNetwork, judged: tuple[str, pd.DataFrame] | None = None) -> str:
-    """Markdown. ``judged`` is an evaluation's method and scores."""
+def model_card(model: FuzzyNetwork, evaluation: Evaluation | None = None) -> str:
+    """Markdown."""
     design, record = model.design, model.design.provenance
     assert record is not None
     facts = {
@@ -45,9 +45,9 @@ def model_card(model: FuzzyNetwork, judged: tuple[str, pd.DataFrame] | None = No
         "## Live inputs",
         _table(["Input", "Kind", "Default key", "Stale after"], inputs),
     ]
-    if judged:
-        scores = score_table(judged[1]).reset_index()
-        parts += ["## Skill", judged[0], _table(list(scores.columns), scores.to_numpy())]
+    if evaluation:
+        scores = score_table(evaluation).reset_index()
+        parts += ["## Skill", describe(evaluation), _table(list(scores.columns), scores.to_numpy())]
     if limits := record.recipe.get("limits"):
         parts += ["## Limits", "\n".join(f"- {limit}" for limit in limits)]
     return "\n\n".join(filter(None, parts)) + "\n"

@@ -10,6 +10,7 @@ import pandas as pd
 
 from foreshock.arrays import Floats
 from foreshock.errors import InputError
+from foreshock.evaluation.dataset import MIN_ROWS, Dataset
 from foreshock.models.features import Feature, Input
 from foreshock.models.fuzzy import FuzzyVariable
 from foreshock.models.fuzzy_network import Design, FuzzyNetwork, earlier
@@ -19,8 +20,6 @@ from foreshock.training.fuzzy_network.recipe import Recipe, Structure
 from foreshock.training.fuzzy_network.sets import categories, crisp, place_sets
 from foreshock.training.fuzzy_network.structure import Arc, check_arcs, learn_arcs
 from foreshock.training.fuzzy_network.tables import Cases, estimate
-from foreshock.training.judging import MIN_ROWS, refuse_unlearnable
-from foreshock.training.rows import Rows
 from foreshock.training.selection import rank_features
 
 MAX_TABLE_CELLS = 100_000
@@ -28,11 +27,11 @@ _MOST_DIRECT_PARENTS = 4
 _FRESH_GAPS = 3
 
 
-def fit(rows: Rows, recipe: Recipe, *, crisp_bins: bool = False) -> FuzzyNetwork:
+def fit(rows: Dataset, recipe: Recipe, *, crisp_bins: bool = False) -> FuzzyNetwork:
     """Everything is learnt from these rows alone, so a fold's test rows cannot leak in."""
     if recipe.missing == "drop":
         rows = rows[rows.features.notna().all(axis=1).to_numpy()]
-    refuse_unlearnable(rows)
+    rows.refuse_unlearnable()
     target, lasting = target_node(rows, recipe), recipe.structure.persistent
     _check_names(recipe, [*rows.features, target, *recipe.hidden])
     values = {name: rows.numbers(name) for name in _selected(rows, recipe)}
@@ -95,7 +94,7 @@ def fit(rows: Rows, recipe: Recipe, *, crisp_bins: bool = False) -> FuzzyNetwork
     return FuzzyNetwork(network, design)
 
 
-def forecast(model: FuzzyNetwork, rows: Rows) -> Floats:
+def forecast(model: FuzzyNetwork, rows: Dataset) -> Floats:
     """Forecast rows as a desk would have: in order, and learning only from settled outcomes."""
     evidence = model.evidence({name: rows.numbers(name) for name in model.observed})
     if not (model.dynamic or model.design.online):
@@ -115,7 +114,7 @@ def forecast(model: FuzzyNetwork, rows: Rows) -> Floats:
     return forecasts
 
 
-def target_node(rows: Rows, recipe: Recipe) -> str:
+def target_node(rows: Dataset, recipe: Recipe) -> str:
     """A label that is forecast from its own present value needs another name."""
     name = recipe.target_name
     return f"{name}_ahead" if name in rows.features else name
@@ -133,7 +132,7 @@ def _check_names(recipe: Recipe, nodes: list[str]) -> None:
         raise InputError(f"the hidden node {loose[0]!r} needs arcs in structure.arcs")
 
 
-def _selected(rows: Rows, recipe: Recipe) -> list[str]:
+def _selected(rows: Dataset, recipe: Recipe) -> list[str]:
     """In the table's order. A feature that a required arc names is always kept.
 
     One whose history has barely begun by this fold is left out, as a desk would have left it.
@@ -151,7 +150,7 @@ def _selected(rows: Rows, recipe: Recipe) -> list[str]:
     return selected
 
 
-def _structure(rows: Rows, recipe: Recipe) -> Structure:
+def _structure(rows: Dataset, recipe: Recipe) -> Structure:
     """The default does not depend on which features have data, so every fold has the same."""
     if recipe.structure.learn:
         return recipe.structure
@@ -163,18 +162,18 @@ def _structure(rows: Rows, recipe: Recipe) -> Structure:
     )
 
 
-def _is_number(rows: Rows, name: str) -> bool:
+def _is_number(rows: Dataset, name: str) -> bool:
     return name not in rows.features or rows.features[name].dtype == np.float64
 
 
-def _variable(name: str, rows: Rows, recipe: Recipe, crisp_bins: bool) -> FuzzyVariable:
+def _variable(name: str, rows: Dataset, recipe: Recipe, crisp_bins: bool) -> FuzzyVariable:
     if not _is_number(rows, name):
         return categories(list(rows.features[name].cat.categories))
     variable = place_sets(name, rows.numbers(name), recipe.node(name))
     return crisp(variable) if crisp_bins else variable
 
 
-def _fills(rows: Rows, names: list[str]) -> dict[str, float]:
+def _fills(rows: Dataset, names: list[str]) -> dict[str, float]:
     """Each feature's mean in training; for categories, the commonest."""
     columns = {name: pd.Series(rows.numbers(name)) for name in names}
     return {
@@ -209,7 +208,7 @@ def _experts(blank: Network, recipe: Recipe) -> dict[str, Floats]:
     return tables
 
 
-def _signs(rows: Rows, recipe: Recipe, target: Node, blank: Network) -> dict[str, int]:
+def _signs(rows: Dataset, recipe: Recipe, target: Node, blank: Network) -> dict[str, int]:
     signs = {}
     for name in blank.nodes:
         if name != target.name and (effect := recipe.node(name).effect):
@@ -236,7 +235,7 @@ def _meaning(recipe: Recipe, arcs: list[Arc], target: str) -> Meaning:
     return recipe.meaning or ("distribution" if all_parents and nodes else "likelihood")
 
 
-def _question(rows: Rows, recipe: Recipe) -> str:
+def _question(rows: Dataset, recipe: Recipe) -> str:
     if recipe.task:
         return recipe.task.describe()
     value = f" = {recipe.positive}" if recipe.positive is not None else ""
@@ -245,7 +244,7 @@ def _question(rows: Rows, recipe: Recipe) -> str:
 
 
 def _live_features(
-    rows: Rows, recipe: Recipe, names: list[str]
+    rows: Dataset, recipe: Recipe, names: list[str]
 ) -> tuple[dict[str, Input], dict[str, Feature]]:
     """What a desk must supply. Each numeric column of a labelled table is a series of its name."""
     if recipe.task:

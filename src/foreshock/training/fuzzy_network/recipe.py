@@ -6,13 +6,13 @@ from typing import Annotated, Any, Literal
 import msgspec
 
 from foreshock.errors import InputError
+from foreshock.evaluation.labelled import Label, Layout
+from foreshock.evaluation.settings import EvaluationSettings, Protocol
 from foreshock.models.features import Feature
 from foreshock.models.fuzzy import Shape
 from foreshock.models.fuzzy_network import Levels, Online
 from foreshock.models.network import Meaning
 from foreshock.models.tasks import Task
-from foreshock.training.judging import Judging, Protocol
-from foreshock.training.labelled import Layout
 from foreshock.training.markets import Source
 from foreshock.training.selection import Ranking
 
@@ -78,7 +78,7 @@ class Recipe(_Section, frozen=True):
     end: date | None = None
 
     label: str | None = None
-    positive: str | int | bool | None = None
+    positive: Label | None = None
     table: Layout = Layout()
 
     inputs: dict[str, Source] = {}
@@ -98,7 +98,7 @@ class Recipe(_Section, frozen=True):
     alert: Levels | None = None
 
     protocol: Protocol | None = None
-    judging: Judging = Judging()
+    judging: EvaluationSettings = EvaluationSettings()
 
     def __post_init__(self) -> None:
         if (self.label is None) == (self.task is None):

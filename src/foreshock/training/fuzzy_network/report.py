@@ -1,34 +1,23 @@
-"""The HTML report of a fuzzy network's evaluation."""
+"""What an evaluation's report says of the network itself."""
 
-from pathlib import Path
 from typing import get_args
 
 import numpy as np
 import pandas as pd
 
+from foreshock.evaluation.dataset import Dataset
 from foreshock.models.fuzzy_network import FuzzyNetwork
 from foreshock.models.network.drivers import withdraw_each
 from foreshock.reports import Report
-from foreshock.training.judging import Trial
-from foreshock.training.rows import Rows
 from foreshock.training.selection import Ranking, rank_features
-from foreshock.training.verdict import add_verdict
 
 _PLOTTED = 6
 _ROWS_EXPLAINED = 2000
 
 
-def write_report(
-    path: Path, model: FuzzyNetwork, rows: Rows, trial: Trial, scores: pd.DataFrame, method: str
-) -> None:
+def add_network(report: Report, model: FuzzyNetwork, rows: Dataset) -> None:
     record = model.design.provenance
     assert record is not None
-    report = Report(f"Evaluation of {record.name}", f"Forecasting {model.design.question}")
-    report.text(method)
-    for limit in record.recipe.get("limits", []):
-        report.note(limit)
-    add_verdict(report, trial, scores)
-
     report.heading("The network")
     report.text(f"Version {model.version}, fitted on {record.rows:,} rows ({record.span}).")
     nodes = [
@@ -45,10 +34,9 @@ def write_report(
     )
     if numeric := [name for name in importance.index if name in model.design.features][:_PLOTTED]:
         _add_sets(report, model, numeric)
-    report.write(path)
 
 
-def _importance(model: FuzzyNetwork, rows: Rows) -> pd.Series:
+def _importance(model: FuzzyNetwork, rows: Dataset) -> pd.Series:
     evidence = model.evidence({name: rows.numbers(name) for name in model.observed})
     _, drivers = withdraw_each(model.forecast, evidence)
     return pd.DataFrame(drivers).abs().mean().sort_values(ascending=False)

@@ -7,20 +7,24 @@ import numpy as np
 import pandas as pd
 
 from foreshock.errors import InputError
+from foreshock.evaluation.dataset import Dataset
+from foreshock.evaluation.evaluate import Evaluation
+from foreshock.evaluation.report import publish
 from foreshock.files import read_series
 from foreshock.reports import Report, write_csv
 from foreshock.training.graph_network.forecasts import (
     Fitting,
     as_indicators,
-    compare_errors,
+    settled,
     walk_forward,
+    yearly_errors,
 )
+from foreshock.training.markets import without_ids
 from foreshock.training.recipes import Job
-from foreshock.training.scoring import write_predictions
 
 _DAYS_BETWEEN_FORECASTS = 10
 _DAYS_IN_A_YEAR = 250
-_RISE = 1.02
+_HORIZON_CALENDAR_DAYS = 14
 
 
 class Recipe(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -30,31 +34,42 @@ class Recipe(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 def train(job: Job) -> str:
     """Forecast from the last close, and show how the same method did in the year before it."""
-    closes = read_series(job.find(), job.reading)
+    closes = _closes(job)
     forecasts = _forecast(job, closes, min(_DAYS_IN_A_YEAR, len(closes) // 4))
-    latest = forecasts[forecasts["time"] == closes.index[-1]]
-    write_csv(as_indicators(latest), job.output("indicators.csv"))
+    latest = as_indicators(forecasts[forecasts["time"] == closes.index[-1]])
+    write_csv(latest, job.output("indicators.csv"))
     done = f"Forecast {len(latest)} of {closes.shape[1]} shares from {closes.index[-1]:%Y-%m-%d}."
     return f"{done}\n{describe_errors(forecasts)}"
 
 
 def evaluate(job: Job) -> str:
-    closes = read_series(job.find(), job.reading)
+    closes = _closes(job)
     forecasts = _forecast(job, closes, int(len(closes) * job.recipe(Recipe).test_share))
-    judged = forecasts.dropna()
-    rises = (judged[["forecast", "actual"]] >= _RISE).astype(int)
-    write_predictions(
-        job.output("predictions.csv"), judged["time"], judged["key"], *rises.to_numpy().T
-    )
     write_csv(as_indicators(forecasts), job.output("indicators.csv"))
-    report = Report("Graph-network price forecasts", "Walk-forward, refitted each year")
+    if (rows := settled(forecasts)).empty:
+        raise InputError("no forecast has ten closes after it to be judged by; raise test_share")
+    evaluation = Evaluation(
+        Dataset.of_outcomes(rows, _HORIZON_CALENDAR_DAYS),
+        {"graph network": rows["forecast"].to_numpy()},
+        np.ones(len(rows)),
+        "Walk-forward, refitted each year",
+        reference_name="last price",
+        relative=True,
+    )
+    report = Report("Graph-network price forecasts", "Each of the next ten closes, over the last")
+    report.note(*job.notes)
+    scores = publish(evaluation, job.out, report, days_ahead=rows["days_ahead"])
     add_errors(report, forecasts)
     report.write(job.output("report.html"))
-    return describe_errors(forecasts)
+    return f"{scores}\n{describe_errors(forecasts)}"
+
+
+def _closes(job: Job) -> pd.DataFrame:
+    return without_ids(job, job.find(), read_series(job.find(), job.reading))
 
 
 def add_errors(report: Report, forecasts: pd.DataFrame) -> None:
-    errors = compare_errors(forecasts)
+    errors = yearly_errors(forecasts)
     caption = "Mean absolute error over ten days, as a share of price. Lower is better."
     report.table(errors, caption, dict.fromkeys(errors.columns, ".2%"))
 
@@ -69,6 +84,6 @@ def _forecast(job: Job, closes: pd.DataFrame, days: int) -> pd.DataFrame:
 
 
 def describe_errors(forecasts: pd.DataFrame) -> str:
-    table = compare_errors(forecasts).reset_index()
+    table = yearly_errors(forecasts).reset_index()
     shown = table.to_string(index=False, float_format="{:.2%}".format)
     return f"Mean absolute error over ten days, out of sample:\n{shown}"

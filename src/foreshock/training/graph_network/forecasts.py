@@ -6,6 +6,7 @@ from typing import Annotated
 import msgspec
 import numpy as np
 import pandas as pd
+from sklearn.metrics import mean_absolute_percentage_error as mape
 
 from foreshock.arrays import Floats, Ints
 from foreshock.errors import InputError
@@ -37,8 +38,8 @@ class Fitting(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 def walk_forward(closes: pd.DataFrame, origins: Ints, fitting: Fitting) -> pd.DataFrame:
     """Forecast from these rising rows of ``closes``, refitting at the first of each year.
 
-    A row per origin and share. ``forecast`` and ``actual`` are the mean of the next ten closes over
-    the last one; ``error`` and ``last_price_error`` are mean absolute errors as a share of price.
+    A row for each origin, share and day ahead. ``forecast`` and ``outcome`` are that day's close
+    over the origin's.
     """
     forecaster = _Forecaster(closes, fitting)
     years = pd.DatetimeIndex(closes.index[origins]).year
@@ -46,40 +47,38 @@ def walk_forward(closes: pd.DataFrame, origins: Ints, fitting: Fitting) -> pd.Da
     for year in track(years.unique(), "Fitting the graph network"):
         forecaster.fit(int(origins[years == year][0]))
         paths.append(forecaster.forecast(origins[years == year]))
-    forecast, actual = np.exp(np.concatenate(paths)), np.exp(forecaster.future(origins))
-    table = pd.DataFrame(
-        {
-            "time": closes.index[origins].repeat(closes.shape[1]),
-            "key": np.tile(closes.columns, len(origins)),
-            "forecast": forecast.mean(axis=2).ravel(),
-            "actual": actual.mean(axis=2).ravel(),
-            "error": np.abs(forecast / actual - 1).mean(axis=2).ravel(),
-            "last_price_error": np.abs(1 / actual - 1).mean(axis=2).ravel(),
-        }
+    forecast = np.exp(np.concatenate(paths))
+    rows = pd.MultiIndex.from_product(
+        [closes.index[origins], closes.columns, range(1, forecast.shape[2] + 1)],
+        names=["time", "key", "days_ahead"],
     )
-    return table.dropna(subset="forecast").reset_index(drop=True)
+    columns = {"forecast": forecast.ravel(), "outcome": np.exp(forecaster.future(origins)).ravel()}
+    return pd.DataFrame(columns, rows).dropna(subset="forecast").reset_index()
 
 
 def as_indicators(forecasts: pd.DataFrame) -> pd.DataFrame:
-    """The events that carry forecasts to the ``invest`` monitor."""
-    days = forecasts["time"].dt.strftime("%Y-%m-%d")
-    return pd.DataFrame(
-        {
-            "entity": forecasts["key"],
-            "series": "forecast",
-            "period": days,
-            "time": days,
-            "value": forecasts["forecast"],
-        }
-    )
+    """The events that carry each origin's mean forecast to the ``invest`` monitor."""
+    means = forecasts.groupby(["time", "key"], sort=False)["forecast"].mean().reset_index()
+    days = means["time"].dt.strftime("%Y-%m-%d")
+    columns = {"entity": means["key"], "series": "forecast", "period": days, "time": days}
+    return pd.DataFrame(columns | {"value": means["forecast"]})
 
 
-def compare_errors(forecasts: pd.DataFrame) -> pd.DataFrame:
+def settled(forecasts: pd.DataFrame) -> pd.DataFrame:
+    """The forecasts whose every day has a close."""
+    known = forecasts["outcome"].notna().groupby([forecasts["time"], forecasts["key"]])
+    return forecasts[known.transform("all")].reset_index(drop=True)
+
+
+def yearly_errors(forecasts: pd.DataFrame) -> pd.DataFrame:
     """The network's error beside that of repeating the last price, by year and overall."""
-    judged = forecasts.dropna().set_index("time")[["error", "last_price_error"]]
-    table = judged.groupby(pd.DatetimeIndex(judged.index).year.astype(str)).mean()
-    table.loc["all"] = judged.mean()
-    return table.set_axis(["graph network", "last price"], axis=1).rename_axis("year")
+    rows = settled(forecasts).assign(last_price=1.0)
+    periods = [*rows.groupby(rows["time"].dt.year.astype(str)), ("all", rows)] if len(rows) else []
+    errors = [
+        [year, *(mape(some["outcome"], some[name]) for name in ("forecast", "last_price"))]
+        for year, some in periods
+    ]
+    return pd.DataFrame(errors, columns=["year", "graph network", "last price"]).set_index("year")
 
 
 class _Forecaster:
@@ -112,9 +111,9 @@ class _Forecaster:
                 f"forecast, and has {max(today, 0)}"
             )
         horizon = len(self._ahead)
-        settled = np.arange(len(self._back) - 1, today - horizon + 1)
-        split = int(len(settled) * (1 - _VALIDATION_SHARE))
-        training, validation = settled[: split - horizon], settled[split:]
+        known_origins = np.arange(len(self._back) - 1, today - horizon + 1)
+        split = int(len(known_origins) * (1 - _VALIDATION_SHARE))
+        training, validation = known_origins[: split - horizon], known_origins[split:]
         validation = validation[:: max(len(validation) // _CHECKED_WINDOWS, 1)]
         optimiser = torch.optim.RMSprop(self._network.parameters(), self._fitting.learning_rate)
         best_error, best = np.inf, self._network.state_dict()

@@ -4,6 +4,9 @@ import numpy as np
 import pandas as pd
 
 from foreshock.errors import InputError
+from foreshock.evaluation.dataset import Dataset
+from foreshock.evaluation.evaluate import Evaluation
+from foreshock.evaluation.report import publish
 from foreshock.reports import Report, format_value, write_csv
 from foreshock.training.graph_network import add_errors, describe_errors
 from foreshock.training.graph_network.forecasts import walk_forward
@@ -12,7 +15,6 @@ from foreshock.training.invest.experiments import BASE, Experiments, Recipe
 from foreshock.training.invest.results import EQUAL, FORMATS, INDEX, Results
 from foreshock.training.invest.study import Study, load_study
 from foreshock.training.recipes import Job
-from foreshock.training.scoring import write_predictions
 
 _SHOWN = ["sector", "experiment", "beta limit", "shares", "compound", "Sharpe"]
 _LEAD = ["over equal weights", "low", "high"]
@@ -33,7 +35,8 @@ def evaluate(job: Job) -> str:
     results = Results(study, experiments.dates, recipe.trading_cost, experiments.trials(forecasts))
     table = results.table()
     write_csv(table, job.output("results.csv"))
-    _write_decisions(job, study, experiments, max(recipe.variant_beta_limits))
+    decisions = experiments.base[max(recipe.variant_beta_limits)]
+    write_csv(decisions.reset_index(), job.output("decisions.csv"))
 
     trials = table[~table["experiment"].isin([EQUAL, INDEX])]
     verdict = (
@@ -43,6 +46,10 @@ def evaluate(job: Job) -> str:
     )
     report = _report(recipe, experiments.dates, verdict)
     results.add_to(report)
+    if decisions["recommendation"].notna().any():
+        publish(_evaluation(study, decisions), job.out, report)
+    else:
+        job.notes.append("No share had the figures for an answer, so there are no predictions.")
     if forecasts is not None:
         report.heading("The hybrid's forecasts")
         add_errors(report, forecasts)
@@ -67,20 +74,21 @@ def _forecast(job: Job, recipe: Recipe, study: Study, dates: pd.DatetimeIndex) -
     return walk_forward(closes, np.flatnonzero(closes.index.isin(months)), recipe.fitting)
 
 
-def _write_decisions(job: Job, study: Study, experiments: Experiments, beta_limit: float) -> None:
-    """The base system's scores; and its answers, against beating the sector's median share."""
-    scores = experiments.base[beta_limit]
-    write_csv(scores.reset_index(), job.output("decisions.csv"))
+def _evaluation(study: Study, scores: pd.DataFrame) -> Evaluation:
+    """The base system's answers, against beating the sector's median share."""
     prices = study.prices.ffill()
     ahead = prices.shift(-MONTHS_IN_A_YEAR).ffill() / prices
     beats = [
         ahead[names].gt(ahead[names].median(axis=1), axis=0) for names in study.sectors.values()
     ]
     answers = scores["recommendation"].dropna()
-    outcomes = pd.concat(beats, axis=1).stack().reindex(answers.index).astype(int)
-    times, keys = (answers.index.get_level_values(level) for level in ("time", "key"))
-    write_predictions(
-        job.output("predictions.csv"), times, keys, answers.to_numpy(), outcomes.to_numpy()
+    outcomes = pd.concat(beats, axis=1).stack().reindex(answers.index)
+    return Evaluation(
+        Dataset.of_outcomes(pd.DataFrame({"outcome": outcomes}).reset_index(), 365),
+        {"base system": answers.to_numpy()},
+        np.full(len(answers), 0.5),
+        "Each answer, as 0 or 1, against whether the share then beat its sector's median",
+        reference_name="even chance",
     )
 
 

@@ -85,7 +85,7 @@ class Experiments:
             scores = self._scores(self._figures, limit, systematic_risk=True)
             yield Trial("Systematic risk", limit, _recommended(scores))
         if forecasts is not None:
-            events = as_indicators(forecasts).assign(time=forecasts["time"])
+            events = as_indicators(forecasts).astype({"time": "datetime64[ms]"})
             for limit in recipe.variant_beta_limits:
                 picks = _recommended(self._scores(pd.concat([self._figures, events]), limit))
                 yield Trial("Hybrid", limit, picks)

@@ -1,6 +1,5 @@
 """The study's files, turned into events that are each dated when they could have been known."""
 
-import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from foreshock.errors import InputError
+from foreshock.evaluation.columns import find_column
 from foreshock.files import ReadOptions, read_table
 
 MARKET = "MARKET"
@@ -112,16 +112,11 @@ def _figures(rows: pd.DataFrame, entity: str, series: dict[str, str]) -> pd.Data
 
 
 def _read(path: Path, options: ReadOptions, numbers: list[str], others: list[str]) -> pd.DataFrame:
-    """Headers are matched whatever their case, spaces and underscores."""
-
-    def plain(name: object) -> str:
-        return re.sub(r"[\s_]", "", str(name)).casefold()
-
-    written = {plain(name): name for name in read_table(path, options).columns}
-    if lacking := [name for name in (*others, *numbers) if plain(name) not in written]:
+    table = read_table(path, options, numbers=numbers)
+    found = {name: find_column(table, name) for name in (*others, *numbers)}
+    if lacking := [name for name, column in found.items() if column is None]:
         raise InputError(f"{path} lacks the columns {', '.join(lacking)}")
-    table = read_table(path, options, numbers=[written[plain(name)] for name in numbers])
-    return table.rename(columns={written[plain(name)]: name for name in (*others, *numbers)})
+    return table.rename(columns={column: name for name, column in found.items()})
 
 
 def _by_month(

@@ -1,7 +1,7 @@
 """The ordinary models that a forecast has to beat, on the same features and the same folds."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Sequence
 from functools import partial
 from typing import Any, Literal
 
@@ -18,10 +18,9 @@ from sklearn.svm import SVC, SVR
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from foreshock.arrays import Floats
-from foreshock.training.rows import Rows
+from foreshock.evaluation.dataset import Dataset
+from foreshock.evaluation.evaluate import Forecaster, Learner
 
-type Forecaster = Callable[[Rows], Floats]
-type Learner = Callable[[Rows], Forecaster]
 type Baseline = Literal["linear", "tree", "forest", "svm", "neural_network"]
 
 MOST_ROWS: dict[Baseline, int] = {
@@ -34,7 +33,7 @@ MOST_ROWS: dict[Baseline, int] = {
 """Longer histories are thinned evenly, which loses little: neighbouring days are near copies."""
 
 
-def learners(names: list[Baseline], is_event: bool, seed: int = 0) -> dict[str, Learner]:
+def learners(names: Sequence[Baseline], is_event: bool, seed: int = 0) -> dict[str, Learner]:
     titles = {
         "linear": "logistic regression" if is_event else "linear regression",
         "tree": "decision tree",
@@ -45,14 +44,14 @@ def learners(names: list[Baseline], is_event: bool, seed: int = 0) -> dict[str, 
     return {titles[name]: partial(_learn, name, is_event, seed) for name in names}
 
 
-def _learn(name: Baseline, is_event: bool, seed: int, rows: Rows) -> Forecaster:
+def _learn(name: Baseline, is_event: bool, seed: int, rows: Dataset) -> Forecaster:
     rows = rows.thinned(MOST_ROWS[name])
     if is_event and min(rows.outcomes.sum(), (1 - rows.outcomes).sum()) < 3:
         return lambda test: np.full(len(test), rows.outcomes.mean())
     known = pd.get_dummies(rows.features, dtype=float)
     mean, deviation = known.mean(), known.std()
 
-    def standard(some: Rows) -> Floats:
+    def standard(some: Dataset) -> Floats:
         scaled = (pd.get_dummies(some.features, dtype=float) - mean) / deviation
         return np.nan_to_num(scaled.to_numpy(), posinf=0, neginf=0)
 

@@ -1,4 +1,4 @@
-"""The table that a model is fitted to or judged on."""
+"""The table that a model is fitted to or evaluated on."""
 
 from dataclasses import dataclass, field
 from typing import Self
@@ -7,10 +7,13 @@ import numpy as np
 import pandas as pd
 
 from foreshock.arrays import Flags, Floats, Ints, Names
+from foreshock.errors import InputError
+
+MIN_ROWS = 30
 
 
 @dataclass(frozen=True)
-class Rows:
+class Dataset:
     """One row per key and day, in order of day. Days count from 1970."""
 
     days: Ints
@@ -56,6 +59,21 @@ class Rows:
     def is_event(self) -> bool:
         return bool(np.isin(self.outcomes, (0, 1)).all())
 
+    @property
+    def categorical(self) -> list[str]:
+        return list(self.features.select_dtypes("category").columns)
+
+    def is_learnable(self, fewest_rows: int = MIN_ROWS) -> bool:
+        return len(self) >= fewest_rows and bool(np.ptp(self.outcomes))
+
+    def refuse_unlearnable(self, fewest_rows: int = MIN_ROWS) -> None:
+        if len(self) < fewest_rows:
+            raise InputError(
+                f"too few rows: {len(self)} have a known outcome; {fewest_rows} are needed"
+            )
+        if not self.is_learnable(fewest_rows):
+            raise InputError(f"one class only: all {len(self):,} outcomes are {self.outcomes[0]:g}")
+
     def numbers(self, feature: str) -> Floats:
         """A feature's values. A category's is its place in the list of categories."""
         column = self.features[feature]
@@ -78,6 +96,13 @@ class Rows:
     @property
     def years(self) -> Ints:
         return self.days.astype("datetime64[D]").astype("datetime64[Y]").astype(np.int64) + 1970
+
+    @classmethod
+    def of_outcomes(cls, table: pd.DataFrame, horizon_days: int) -> Self:
+        """For forecasts made elsewhere: from the columns ``time``, ``key`` and ``outcome``."""
+        days = table["time"].to_numpy("datetime64[D]").astype(np.int64)
+        keys, outcomes = table["key"].to_numpy(object), table["outcome"].to_numpy(np.float64)
+        return cls(days, days + horizon_days, keys, pd.DataFrame(index=table.index), outcomes)
 
     @classmethod
     def join(cls, parts: list[Self]) -> Self:

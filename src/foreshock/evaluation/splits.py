@@ -1,0 +1,139 @@
+"""Holding rows out without letting training see their future.
+
+Each row has a day on which it is forecast and a day on which its outcome is ``settled``. A row
+trains a model only if it was settled at least ``embargo_days`` clear of the rows under test.
+Days count from 1970; rows may come in any order, and many may share a day.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import Self
+
+import numpy as np
+from sklearn.model_selection import RepeatedStratifiedKFold, TimeSeriesSplit
+
+from foreshock.arrays import Ints
+from foreshock.errors import InputError
+from foreshock.evaluation.dataset import MIN_ROWS, Dataset
+
+
+@dataclass(frozen=True)
+class Fold:
+    train: Ints
+    test: Ints
+
+
+@dataclass(frozen=True)
+class Split:
+    folds: list[Fold]
+    description: str
+    hindsight: bool = False
+    """Later rows may train a fold. Without it, evaluation refuses any fold in which they do."""
+    fewest_rows: int = MIN_ROWS
+    untested: int = 0
+
+    def where_learnable(self, data: Dataset) -> Self:
+        """Without the folds that have too little to learn from, as the first of a history may."""
+        kept = [fold for fold in self.folds if data[fold.train].is_learnable(self.fewest_rows)]
+        if not kept:
+            raise InputError(
+                f"nothing can be tested: no fold has {self.fewest_rows} training rows with "
+                f"different outcomes; add data, or start the test earlier ({self.description})"
+            )
+        before, after = (sum(len(fold.test) for fold in folds) for folds in (self.folds, kept))
+        return replace(self, folds=kept, untested=before - after)
+
+    def notes(self, data: Dataset) -> list[str]:
+        notes = []
+        if self.hindsight and data.dated:
+            notes.append(
+                "Later rows help to predict earlier ones: this measures fit, not foresight."
+            )
+        if self.untested:
+            notes.append(f"{self.untested:,} rows are untested, with too little before them.")
+        return notes
+
+
+def stratified(data: Dataset, folds: int, repeats: int, seed: int) -> Split:
+    refuse_to_shuffle(data, "in_order")
+    if (fewest := np.bincount(data.outcomes.astype(int)).min()) < folds:
+        raise InputError(
+            f"the rarer class has {fewest} rows, and {folds} folds need at least one each"
+        )
+    shuffled = RepeatedStratifiedKFold(n_splits=folds, n_repeats=repeats, random_state=seed)
+    return Split(
+        [Fold(*pair) for pair in shuffled.split(data.outcomes, data.outcomes)],
+        f"Each of {folds} stratified folds was predicted from the others",
+        fewest_rows=2,
+    )
+
+
+def in_order(data: Dataset, folds: int) -> Split:
+    """Equal runs of rows, after a first that only trains. A run ends with a day if it can."""
+    if len(data) <= folds:
+        raise InputError(f"too few rows: {len(data)} cannot make {folds} folds")
+    starts = np.array([test[0] for _, test in TimeSeriesSplit(folds).split(data.days)])
+    if data.days[starts[0]] > data.days[0]:
+        starts = np.unique(np.searchsorted(data.days, data.days[starts]))
+    runs = [
+        Fold(np.flatnonzero(data.settled[:start] <= data.days[start]), np.arange(start, end))
+        for start, end in pairwise([*starts, len(data)])
+    ]
+    order = "time" if data.dated else "file"
+    how = f"In {order} order, each of {len(runs)} runs of rows was predicted from those before it"
+    split = Split(runs, how, fewest_rows=2)
+    return split.where_learnable(data) if data.dated else split
+
+
+def refuse_to_shuffle(data: Dataset, instead: str) -> None:
+    if data.dated:
+        raise InputError(f"shuffling dated rows leaks their future; use --protocol {instead}")
+
+
+def walk_forward(days: Ints, settled: Ints, starts: Ints, embargo_days: int = 7) -> Iterator[Fold]:
+    """Refit on each of the rising ``starts``, on all that was known, and test until the next.
+
+    >>> days = np.arange(10)
+    >>> for fold in walk_forward(days, days + 2, np.array([6, 8]), embargo_days=1):
+    ...     print(fold.train, fold.test)
+    [0 1 2] [6 7]
+    [0 1 2 3 4] [8 9]
+    """
+    for start, end in pairwise([*starts, np.inf]):
+        test = np.flatnonzero((days >= start) & (days < end))
+        if len(test):
+            yield Fold(np.flatnonzero(settled + embargo_days < start), test)
+
+
+def year_starts(first_day: int, last_day: int, every_years: int = 1) -> Ints:
+    """``first_day``, then every so many New Year's Days up to ``last_day``."""
+    first, last = np.array([first_day, last_day], "datetime64[D]").astype("datetime64[Y]")
+    later = np.arange(first + every_years, last + 1, every_years).astype("datetime64[D]")
+    return np.concatenate([[first_day], later.astype(np.int64)])
+
+
+def purged_k_fold(
+    days: Ints, settled: Ints, folds: int = 5, embargo_days: int = 7
+) -> Iterator[Fold]:
+    """Test each stretch of days in turn, training on the rows either side that do not overlap it.
+
+    Later years help to predict earlier ones, so this measures fit, not forecasting.
+    """
+    distinct = np.unique(days)
+    if len(distinct) < folds:
+        raise InputError(f"too few rows: {len(distinct)} distinct days cannot make {folds} folds")
+    for stretch in np.array_split(distinct, folds):
+        test = np.flatnonzero((days >= stretch[0]) & (days <= stretch[-1]))
+        clear = (settled + embargo_days < stretch[0]) | (days > settled[test].max() + embargo_days)
+        yield Fold(np.flatnonzero(clear), test)
+
+
+def grouped_k_fold(groups: Ints, folds: int = 5, seed: int = 0) -> Iterator[Fold]:
+    """Shuffled folds that keep each group together. Only for rows with no order in time."""
+    distinct, group_of = np.unique(groups, return_inverse=True)
+    if len(distinct) < folds:
+        raise InputError(f"too few rows: {len(distinct)} groups cannot make {folds} folds")
+    fold_of = (np.random.default_rng(seed).permutation(len(distinct)) % folds)[group_of]
+    for fold in range(folds):
+        yield Fold(np.flatnonzero(fold_of != fold), np.flatnonzero(fold_of == fold))
