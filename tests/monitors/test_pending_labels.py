@@ -24,7 +24,7 @@ def test_a_period_keeps_its_last_numbers_in_time_or_else_its_first(moves):
     for wait, age, number in moves:
         today += wait
         day = today - age
-        pending.keep(row, np.array([[number]]), np.array([day], np.int32), today)
+        pending.keep(row, np.array([[number]]), np.array([[day]], np.int32), today)
         if day > max(expected, default=0) or day == today:
             expected[day] = number
     kept = list(zip(pending["days"][0], pending["notes"][0, :, 0], strict=True))

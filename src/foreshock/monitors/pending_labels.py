@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from foreshock.arrays import Floats, Ints
 from foreshock.feeds.bars import NO_BAR
-from foreshock.kernels import in_place_kernel
+from foreshock.kernels import in_place_kernel, kernel
 from foreshock.models.tasks import Task
 from foreshock.monitors.view import View
 from foreshock.table import Column, Table
@@ -23,7 +23,7 @@ class PendingLabels(Table):
     >>> pending, row = PendingLabels(periods=2, width=1), np.array([0])
     >>> _ = pending.add(["SP500"])
     >>> for today, forecast in [(7, 0.1), (7, 0.2), (8, 0.9)]:
-    ...     _ = pending.keep(row, np.array([[forecast]]), np.array([7], np.int32), today)
+    ...     _ = pending.keep(row, np.array([[forecast]]), np.array([[7]], np.int32), today)
     >>> pending["notes"][0, -1]
     array([0.2])
     """
@@ -39,7 +39,7 @@ class PendingLabels(Table):
     def keep(
         self, rows: Ints, numbers: Floats, days: Days, today: int, sources: Ints | None = None
     ) -> Ints:
-        """Keep ``numbers[row]`` for the period ``days[row]``, or ``days[sources[row]]``.
+        """Keep ``numbers[row]`` for the period ``days[row, -1]``, or ``days[sources[row], -1]``.
 
         Returns the rows for which that period is new.
         """
@@ -67,19 +67,36 @@ class PendingBars(PendingLabels):
         is NaN if the closes cannot give one.
         """
         series, sources = view.series(self._kind), self["price_row"]
-        begun = self.keep(rows, numbers, series.days[:, -1], view.day, sources)
+        begun = self.keep(rows, numbers, series.days, view.day, sources)
         if not len(begun) or series.depth < self._bars:
             return None
-        due = series.days[sources[begun], -self._bars]
-        found, slots = np.nonzero(self["days"][begun] == due[:, None])
-        if not (known := due[found] != NO_BAR).any():
+        kept = self["days"], self["notes"]
+        price_rows, days, notes = _due(begun, sources, series.days, *kept)
+        if not len(days):
             return None
-        found, slots = found[known], slots[known]
-        closes = series.closes[sources[begun[found]], -self._bars : -1]
         # A rise from 1e-300 overflows, and is rightly no fall.
         with np.errstate(over="ignore"):
-            outcomes = self._task.of_windows(closes)
-        return due[found], self["notes"][begun[found], slots], outcomes
+            outcomes = self._task.of_windows(series.closes[price_rows, -self._bars : -1])
+        return days, notes, outcomes
+
+
+@kernel
+def _due(
+    rows: Ints, sources: Ints, bar_days: Days, kept_days: Days, kept_notes: Floats
+) -> tuple[Ints, Days, Floats]:
+    """Of the rows that hold the bar whose outcome is now known: their sources, days and numbers."""
+    found, days = np.empty(len(rows), np.int64), np.empty(len(rows), np.int32)
+    notes, count = np.empty((len(rows), kept_notes.shape[2])), 0
+    for row in rows:
+        day = bar_days[sources[row], -kept_days.shape[1]]
+        for period in range(kept_days.shape[1]):
+            if day != NO_BAR and kept_days[row, period] == day:
+                found[count], days[count] = sources[row], day
+                for column in range(notes.shape[1]):
+                    notes[count, column] = kept_notes[row, period, column]
+                count += 1
+                break
+    return found[:count], days[:count], notes[:count]
 
 
 @in_place_kernel
@@ -98,7 +115,7 @@ def _keep(
     for row in rows:
         if sources[row] < 0:
             continue
-        day = days[sources[row]]
+        day = days[sources[row], -1]
         if day > kept_days[row, -1]:
             for period in range(1, periods):
                 kept_days[row, period - 1] = kept_days[row, period]

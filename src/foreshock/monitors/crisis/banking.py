@@ -245,7 +245,7 @@ class BankingCrisis(NetworkMonitor[Banking]):
         notes[rows, 0] = forecasts
         # A year's figures come out one by one in the next, so its forecast stays open until then.
         last_year = int(year_ends(np.array([now - 1]))[0])
-        self._pending.keep(rows, notes, year_ends(years).astype(np.int32), last_year)
+        self._pending.keep(rows, notes, year_ends(years[:, None]).astype(np.int32), last_year)
 
 
 def _migrated(snapshot: Tree) -> Tree:
