@@ -5,7 +5,13 @@ INSTALL := $(UV) pip install --quiet --compile-bytecode --constraint requirement
 	--python $(BIN)/python
 CONDA_FORGE := micromamba create --quiet --yes --override-channels --channel conda-forge
 MANIFESTS := pyproject.toml requirements.lock
+PEERS := $(if $(filter kafka_throughput,$(or $(ONLY),kafka_throughput)), \
+	$(patsubst benchmarks/peers/%.txt,.peers/%/done,$(wildcard benchmarks/peers/*.txt)))
 export PATH := $(CURDIR)/$(BIN):$(PATH):$(CURDIR)/.services/kubernetes/bin
+# The data sets of docs/data.md cannot ship. Tests and benchmarks find them in this folder.
+ifneq ($(wildcard data/.),)
+export FORESHOCK_TEST_DATA ?= $(CURDIR)/data
+endif
 
 .PHONY: help setup demo lint test check-install services bench soak generate lock format
 
@@ -17,11 +23,14 @@ $(UV):
 	cd / && python3 -m venv --clear "$(CURDIR)/.tools"
 	.tools/bin/python -m pip install --quiet uv
 
-# uv finds the Python, or downloads it. Behind a mirror that has no such downloads, conda-forge does.
+# $(call venv,FOLDER,VERSION). uv finds that Python, or downloads it. Behind a mirror that has no
+# such downloads, conda-forge does.
+venv = $(UV) venv --quiet --clear --no-project --python $(2) $(1) || { \
+	$(CONDA_FORGE) --prefix "$(CURDIR)/.tools/python$(2)" python=$(2) && \
+	$(UV) venv --quiet --clear --no-project --python .tools/python$(2)/bin/python $(1); }
+
 .venv/python.done: .python-version | $(UV)
-	$(UV) venv --quiet --clear --python $(PYTHON) .venv || { \
-		$(CONDA_FORGE) --prefix "$(CURDIR)/.tools/python" python=$(PYTHON) && \
-		$(UV) venv --quiet --clear --python .tools/python/bin/python .venv; }
+	$(call venv,.venv,$(PYTHON))
 	touch $@
 
 # The demo has a set-up of its own, so that a first look does not wait for torch to download.
@@ -33,8 +42,11 @@ $(UV):
 	$(INSTALL) --editable '.[demo,grafana,train]' --group dev
 	touch $@ .venv/demo.done
 
-.venv/bench.done: .venv/setup.done
-	$(INSTALL) --group bench
+# Each peer has an environment of its own, since they pin libraries that Foreshock has left behind.
+.peers/bytewax/done: override PYTHON := 3.12
+.peers/%/done: benchmarks/peers/%.txt .python-version | $(UV)
+	$(call venv,$(@D),$(PYTHON))
+	$(UV) pip install --quiet --compile-bytecode --python $(@D)/bin/python --requirement $<
 	touch $@
 
 setup: .venv/setup.done ## Build .venv with everything needed to run, train and test
@@ -63,7 +75,7 @@ check-install: setup .services/kafka ## Install the wheel and the git URL afresh
 
 services: .services/kafka .services/kubernetes ## Fetch Kafka (needs Java 25 and Maven) and Helm (micromamba)
 
-bench: .venv/bench.done .services/kafka ## Time everything beside its peers; or ONLY="inference bnn"
+bench: setup .services/kafka $(PEERS) ## Time everything beside its peers; or ONLY="inference bnn"
 	OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks $(ONLY)
 
 soak: setup .services/kafka ## 100 seeded faults, and memory over 50 million events

@@ -15,15 +15,16 @@ def available() -> list[str]:
     return [path.stem for path in paths if has_main.search(path.read_text())]
 
 
-def run(names: list[str]) -> int:
+def run(names: list[str]) -> str | None:
     if unknown := set(names) - set(available()):
         sys.exit(f"no benchmark named {', '.join(unknown)}; choose from {', '.join(available())}")
-    failures = 0
+    failed = []
     for name in names or [name for name in available() if name not in TOO_LONG_BY_DEFAULT]:
         print(f"\n== {name}", flush=True)
         command = [sys.executable, "-c", f"from benchmarks.{name} import main; main()"]
-        failures += subprocess.run(command, cwd=FOLDER.parent).returncode != 0
-    return failures
+        if subprocess.run(command, cwd=FOLDER.parent).returncode:
+            failed.append(name)
+    return f"\nThese benchmarks failed: {', '.join(failed)}" if failed else None
 
 
 if __name__ == "__main__":

@@ -3,6 +3,8 @@
 ``python -m benchmarks.kafka_peers NAME BROKER TOPIC EVENTS`` prints events per CPU second. The
 clock starts after the first tenth of the events, so start-up is not counted. Apart from the last
 two, each keeps only a mean and a variance per key, with no changelog and no output.
+
+Bytewax runs this file on Python 3.12. It and Quix Streams send no telemetry unless asked to.
 """
 
 import asyncio
@@ -126,16 +128,28 @@ def pathway(broker, topic, meter):
         symbol: str
         price: float
 
-    pw.set_license_key(None)
+    pw.set_license_key(None)  # Telemetry comes with a licence key.
     pw.set_monitoring_config(server_endpoint=None)
     settings = {
         "bootstrap.servers": broker,
         "group.id": uuid.uuid4().hex,
         "auto.offset.reset": "earliest",
     }
-    prices = pw.io.kafka.read(
-        settings, topic, schema=Schema, format="json", autocommit_duration_ms=250
-    )
+    if holds_arrays(topic):
+
+        @pw.udf(deterministic=True)
+        def decode(message: bytes) -> list[tuple[str, float]]:
+            return [(event.symbol, event.price) for event in read_prices(message)]
+
+        arrays = pw.io.kafka.read(
+            settings, topic, format="raw", autogenerate_key=True, autocommit_duration_ms=250
+        )
+        events = arrays.select(event=decode(pw.this.data)).flatten(pw.this.event)
+        prices = events.select(symbol=pw.this.event[0], price=pw.this.event[1])
+    else:
+        prices = pw.io.kafka.read(
+            settings, topic, schema=Schema, format="json", autocommit_duration_ms=250
+        )
     sums = prices.groupby(pw.this.symbol).reduce(
         count=pw.reducers.count(),
         mean=pw.reducers.avg(pw.this.price),

@@ -2,8 +2,8 @@
 
 Simulated ticks of 500 keys, 20,000 to a second of event time, with a step of one second, every
 default monitor and rule on a year of history, and checkpoints. Rates are events per CPU second of
-the consuming process. Set PATHWAY_PYTHON to an interpreter that has pathway and msgspec to include
-Pathway, which needs an environment of its own.
+the consuming process. Each stream processor runs in an environment of its own, which `make bench`
+builds from benchmarks/peers.
 """
 
 import os
@@ -25,22 +25,22 @@ PEERS = {
     "obvious_way": 2500,
 }
 STREAM_PROCESSORS = ("bytewax", "quix_streams", "pathway")
+ROOT = Path(__file__).parents[1]
+
+
+def python_of(name):
+    return ROOT / f".peers/{name}/bin/python" if name in STREAM_PROCESSORS else Path(sys.executable)
 
 
 def peer_rate(name, broker, topic):
-    python = os.environ.get("PATHWAY_PYTHON") if name == "pathway" else sys.executable
-    if not python:
-        return None
-    command = [
-        python,
-        "-m",
-        "benchmarks.kafka_peers",
-        name,
-        broker.address,
-        topic,
-        str(PEERS[name]),
-    ]
-    environment = os.environ | {"PYTHONPATH": str(Path(__file__).parents[1])}
+    arguments = [name, broker.address, topic, str(PEERS[name])]
+    command = [python_of(name), "-m", "benchmarks.kafka_peers", *arguments]
+    # A user's own settings could connect Quix Streams or Pathway to its maker's service.
+    environment = {
+        variable: value
+        for variable, value in os.environ.items()
+        if not variable.upper().startswith(("QUIX", "PATHWAY"))
+    } | {"PYTHONPATH": str(ROOT)}
     with tempfile.TemporaryDirectory() as folder:
         done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
     if done.returncode:
@@ -49,10 +49,12 @@ def peer_rate(name, broker, topic):
 
 
 def show(name, rate, note=""):
-    print(f"  {name:<18}{f'{rate:,.0f}' if rate else 'not run':>12}  {note}", flush=True)
+    print(f"  {name:<18}{rate:>12,.0f}  {note}", flush=True)
 
 
 def main():
+    if missing := [name for name in PEERS if not python_of(name).exists()]:
+        sys.exit(f"no environment for {', '.join(missing)}: run `make bench ONLY=kafka_throughput`")
     with local_broker() as broker:
         print("One event to a message")
         single, _, _, topic = work_off_backlog(broker, KEYS, EVENTS)
@@ -60,17 +62,13 @@ def main():
         rates = {}
         for name in PEERS:
             rates[name] = peer_rate(name, broker, topic)
-            show(
-                name,
-                rates[name],
-                f"foreshock is {single / rates[name]:.1f}x" if rates[name] else "",
-            )
-        fastest = max(rates[name] or 0 for name in STREAM_PROCESSORS)
+            show(name, rates[name], f"foreshock is {single / rates[name]:.1f}x")
+        fastest = max(rates[name] for name in STREAM_PROCESSORS)
 
         print("Arrays of 500 events")
         arrays, _, _, topic = work_off_backlog(broker, KEYS, EVENTS, per_message=500)
         show("foreshock", arrays)
-        for name in ("bytewax", "quix_streams"):
+        for name in STREAM_PROCESSORS:
             rate = peer_rate(name, broker, topic)
             show(name, rate, f"foreshock is {arrays / rate:.1f}x")
 
