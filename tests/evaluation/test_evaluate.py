@@ -62,3 +62,12 @@ def test_no_training_row_overlaps_a_test_row(days, horizon, embargo):
     assert sorted(np.concatenate([fold.test for fold in purged])) == list(range(len(days)))
     for fold in purged:
         assert (np.abs(days[fold.train, None] - days[fold.test]) > horizon + embargo).all()
+
+
+@pytest.mark.parametrize(("days", "tested"), [([0] * 250 + [1] * 50, 50), ([0] * 300, 250)])
+def test_a_few_days_are_tested_in_order_and_get_intervals(days, tested):
+    data = dataset(np.array(days), horizon=0)
+    learners = baselines.learners(["linear"], is_event=True)
+    evaluation = cross_validate(data, learners, splits.in_order(data, 5))
+    assert evaluation.data.features["x"].tolist() == data.features["x"][-tested:].tolist()
+    assert evaluation.scores["brier_low"].notna().all()

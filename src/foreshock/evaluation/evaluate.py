@@ -83,6 +83,8 @@ class Evaluation:
             return days
         if np.ptp(self.data.years) + 1 >= _BLOCKS:
             return self.data.years
+        if np.ptp(days) < _BLOCKS:
+            return np.arange(len(days)) * _BLOCKS // len(days)
         return (days - days.min()) * _BLOCKS // (np.ptp(days) + 1)
 
     @cached_property

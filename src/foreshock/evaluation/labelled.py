@@ -1,7 +1,7 @@
 """From an analyst's own table, with a column to predict, to a data set."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Literal
@@ -68,10 +68,12 @@ def read_labelled(
     *,
     classify: bool = False,
     section: str = "",
+    also_keep: Collection[str] = (),
 ) -> LabelledTable:
     """A label of two values, or with ``positive``, is an event; with ``classify`` it must be one.
 
     ``section`` is what precedes the layout's settings in the recipe, for messages.
+    ``also_keep`` holds the names that the rest of the recipe uses, which need not be columns.
     """
     table = read_table(path, reading)
     if label is None:
@@ -82,7 +84,7 @@ def read_labelled(
 
     (label,), key, ignored = found(label), found(layout.key), found(*layout.ignore)
     categorical, listed = found(*layout.categorical), found(*layout.columns or ())
-    asked_for = {*categorical, *listed, *found(*layout.keep)}
+    asked_for = {*categorical, *listed, *found(*layout.keep), *also_keep}
     present, event = _outcomes(table[label], positive, classify, f"{path}: column {label!r}")
     if layout.time is None:
         time = _time_column(path, table.drop(columns=label), ignored, section)

@@ -70,12 +70,13 @@ def stratified(data: Dataset, folds: int, repeats: int, seed: int) -> Split:
 
 
 def in_order(data: Dataset, folds: int) -> Split:
-    """Equal runs of rows, after a first that only trains. A run ends with a day if it can."""
+    """Equal runs of rows, after a first that only trains. Of several days, none is split."""
     if len(data) <= folds:
         raise InputError(f"too few rows: {len(data)} cannot make {folds} folds")
     starts = np.array([test[0] for _, test in TimeSeriesSplit(folds).split(data.days)])
-    if data.days[starts[0]] > data.days[0]:
-        starts = np.unique(np.searchsorted(data.days, data.days[starts]))
+    if np.ptp(data.days):
+        second_day = np.searchsorted(data.days, data.days[0], "right")
+        starts = np.unique(np.searchsorted(data.days, data.days[starts]).clip(second_day))
     runs = [
         Fold(np.flatnonzero(data.settled[:start] <= data.days[start]), np.arange(start, end))
         for start, end in pairwise([*starts, len(data)])

@@ -105,6 +105,8 @@ class OutputFolder:
         }
         if runs:
             (self.path / _RECORD).write_bytes(msgspec.json.encode(runs))
+        else:
+            (self.path / _RECORD).unlink(missing_ok=True)
 
 
 def _unused(name: str, taken: Collection[str]) -> str:

@@ -97,6 +97,11 @@ def test_a_category_is_the_same_in_any_case_and_an_empty_cell_is_missing(tmp_pat
     assert moods.value_counts().to_dict() == {"bull": 200, "bear": 100}
 
 
+def test_a_column_that_the_network_names_is_no_id(tmp_path):
+    job = job_for(tmp_path, TABLE.assign(term=range(400)), DATED | {"nodes.term.count": 2})
+    assert "term" in load_rows(job, job.recipe(Recipe)).features
+
+
 def test_a_label_ahead_is_the_same_keys_later_value(tmp_path):
     table = TABLE.assign(loss=np.arange(400.0), book=["a", "b"] * 200).iloc[::-1]
     job = job_for(tmp_path, table, {"label": "loss", "table": {"key": "book", "ahead_rows": 2}})

@@ -100,8 +100,9 @@ def _labelled_rows(job: Job, recipe: Recipe, trained: FuzzyNetwork | None) -> Da
     if trained:
         layout = msgspec.structs.replace(layout, columns=tuple(trained.observed))
     path = job.find(None if len(job.data) == 1 and job.data[0].is_file() else layout.file)
+    nodes = {*recipe.nodes, *(name for arc in recipe.structure.arcs for name in arc)}
     table = read_labelled(
-        path, recipe.label, recipe.positive, layout, job.reading, section="table."
+        path, recipe.label, recipe.positive, layout, job.reading, section="table.", also_keep=nodes
     )
     untimed = layout.ahead_rows is None and layout.settles_days is None
     if untimed and table.time and table.time not in layout.ignore:
