@@ -86,7 +86,8 @@ class Epochs:
 
 def in_milliseconds(counts: Any, per_second: int) -> Any:
     """One count or an array of them. Integers stay exact."""
-    return counts * SECOND if per_second == 1 else counts // (per_second // SECOND)
+    # Half a microsecond is added, since 0.123 of a second is stored as a little less.
+    return (counts * SECOND + 5e-4) // 1 if per_second == 1 else counts // (per_second // SECOND)
 
 
 def parse_time(value: str | int | float, epochs: Epochs | None = None) -> tuple[int, bool]:
@@ -116,11 +117,10 @@ def parse_time(value: str | int | float, epochs: Epochs | None = None) -> tuple[
             raise InputError(f"time {value[:40]!r} is not ISO 8601 or an epoch count") from None
         time = (moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH) // _MILLISECOND
     else:
-        # Rounded, since 0.123 of a second is stored as a little less.
-        time = round(in_milliseconds(value, (epochs or Epochs()).per_second(value)), 3)
+        time = in_milliseconds(value, (epochs or Epochs()).per_second(value))
     if not EARLIEST <= time < LATEST:
         raise InputError("time is outside the years 1800 to 2199")
-    return (end_of_day(int(time) // DAY) if dated else int(time // 1)), dated
+    return (end_of_day(int(time) // DAY) if dated else int(time)), dated
 
 
 def end_of_day(day: int) -> int:

@@ -32,6 +32,7 @@ def one_at_a_time(stamp, epochs):
     st.lists(written, max_size=60).map(sorted)
     | st.lists(numbers, unique=True)
     | st.lists(recent_counts)
+    | st.lists(st.floats(4e8, 2e9) | st.floats(1e12, 2e12))
     | st.lists(written | numbers | others, unique=True)
 )
 def test_many_times_read_as_each_would_alone(stamps):

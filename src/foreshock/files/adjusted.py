@@ -207,9 +207,10 @@ class _Actions:
                 for found in (self.splits, self.dividends)
             )
             if splits or dividends:
+                kinds = {"split": len(splits), "dividend": len(dividends)}
+                lacking = " and ".join(counted(n, kind) for kind, n in kinds.items() if n)
                 cause = (
-                    f"the desk lacks {counted(len(splits), 'split')} and "
-                    f"{counted(len(dividends), 'dividend')} that the file shows, so adjusted "
+                    f"the desk lacks {lacking} that the file shows, so adjusted "
                     "closes were used. Returns are right, but not the value of a position held "
                     f"before {max(splits | dividends)}"
                 )

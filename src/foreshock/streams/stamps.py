@@ -57,15 +57,15 @@ def _parse(stamp: Any, epochs: Epochs) -> tuple[int, bool]:
 
 
 def _counts_of_one_unit(stamps: Sequence[Any], epochs: Epochs) -> Ints | None:
-    """Whole numbers all scale alike if the least and the greatest do, well after 1970."""
-    if not stamps or type(stamps[0]) is not int or set(map(type, stamps)) != {int}:
+    """Numbers all scale alike if the least and the greatest do, well after 1970."""
+    if not stamps or type(stamps[0]) is str or len(set(map(type, stamps))) > 1:
         return None
-    if (counts := np.array(stamps)).dtype != np.int64:
+    if (counts := np.array(stamps)).dtype.kind != ("i" if type(stamps[0]) is int else "f"):
         return None
-    ends = int(counts.min()), int(counts.max())
+    ends = counts.min().item(), counts.max().item()
     unit = Epochs().per_second(ends[0])
     if all(NEAR_1970 < in_milliseconds(end, unit) == _parse(end, epochs)[0] for end in ends):
-        return in_milliseconds(counts, unit)
+        return in_milliseconds(counts, unit).astype(np.int64)
     return None
 
 
