@@ -8,12 +8,15 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from typer.testing import CliRunner
 
 from foreshock import replay
+from foreshock.cli import build_app
 from foreshock.desk import Desk, parse_desk
 from foreshock.errors import DeskError
 from foreshock.feeds.events import Events
 from foreshock.files import Timeline, read_series, timeline
+from foreshock.streams import publish
 from foreshock.streams.state import DeskState
 from foreshock.times import LATEST
 
@@ -133,3 +136,12 @@ def test_a_declaration_that_the_file_contradicts_is_refused(declared, message):
 def test_without_a_desk_the_adjusted_column_is_read():
     truth, _ = history()
     assert read_series(truth)["A"].tolist() == truth["adj_close"].tolist()
+
+
+def test_publish_says_what_to_declare_and_sends_no_false_move(tmp_path, monkeypatch):
+    truth, sent = history()[0], []
+    truth.to_csv(path := tmp_path / "p.csv", index=False, encoding="utf-16")
+    monkeypatch.setattr(publish, "publish", lambda desk, kinds, chunks, **_: sent.extend(chunks))
+    command = ["publish", "--prices", str(path), "--encoding", "utf-16"]
+    assert "splits = { 2024-03-11 = 4," in CliRunner().invoke(build_app(), command).output
+    np.testing.assert_allclose(Events.join(sent).ticks["prices"].values, truth["adj_close"])

@@ -62,3 +62,15 @@ def test_an_unnamed_column_can_be_chosen_by_its_number(tmp_path):
     with pytest.raises(InputError, match=r"1 \(unnamed\).*name or number"):
         read(path)
     assert read(path, columns={"time": "1"}) == [("A", "2024-03-01", 1.5)]
+
+
+def test_a_table_loses_its_totals_but_not_a_company_of_that_name(tmp_path, caplog):
+    text = "firm,loss\nShell,5.5\nEni,2\nTotal,{}\n"
+    assert read_table(write(tmp_path, text.format(4)))["loss"].tolist() == [5.5, 2, 4]
+    assert read_table(write(tmp_path, text.format(7.5)))["loss"].tolist() == [5.5, 2]
+    assert "1 row of totals, at line 4" in caplog.text
+
+
+def test_an_indicator_with_no_value_is_reported(tmp_path):
+    text = "entity,series,period,time,value\nGB,debt,2006,2007-03-30,1\nFR,debt,2006,2007-03-30,\n"
+    assert "1 row with no value, at line 3" in notes(write(tmp_path, text), kind="indicators")

@@ -106,3 +106,11 @@ def test_several_candidates_for_the_value_get_a_question(tmp_path, kind, text, f
 def test_several_candidates_for_an_amount_get_a_question(tmp_path):
     with pytest.raises(InputError, match="the amount could be any of the columns 'Loss', 'Total'"):
         notes(write(tmp_path, "date,Loss,Total\n2024-03-01,5,7\n"), kind="claims")
+
+
+def test_two_figures_for_one_period_are_a_correction_unless_a_column_tells_them_apart(tmp_path):
+    text = "entity,series,period,time,value,unit\nGB,debt,2006,2007-03-30,80,GDP\n"
+    text += "GB,debt,2006,2007-03-30,95,{}\n"
+    assert "1 row for a correction" in notes(write(tmp_path, text.format("GDP")), kind="indicators")
+    with pytest.raises(InputError, match=r"both 80 and 95.*--where COLUMN=VALUE on 'unit'"):
+        notes(write(tmp_path, text.format("GBP")), kind="indicators")

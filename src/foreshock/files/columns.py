@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from foreshock.arrays import Ints
 from foreshock.errors import InputError
 from foreshock.feeds.events import MAX_KEY_LENGTH
-from foreshock.files.headers import TIME_NAMES, plain
+from foreshock.files.headers import TIME_NAMES, TOTAL, plain
 from foreshock.files.moments import TimeReader, holds_times
 from foreshock.files.numbers import NumberReader, count_numbers, plain_numbers
 from foreshock.files.omissions import listed
@@ -22,7 +22,6 @@ from foreshock.times import DAY
 _PUBLICATION_NAMES = ("published", "available", "releasedate", "realtimestart", "reportdate")
 _CLOCK = re.compile(r"\d\d?:|\d{4,6}$")
 _EPOCH = re.compile(r"\d{9}")
-_TOTAL = re.compile(r"((grand |sub)?totals?|sum):?", re.IGNORECASE)
 _FIGURES = ("amount", "quantity")
 _REMARK = re.compile(r"(flag|status|note|comment|remark|revision|version)s?$|^(last)?updated")
 
@@ -39,6 +38,7 @@ class Columns:
         self._read: set[int] = set()
         """Besides those taken: the columns of a wide file, and whatever is not worth a note."""
         self._filled: set[int] = set()
+        self._column_of: dict[str, int] = {}
         self._times: TimeReader
 
     def take(self, field: str, names: Sequence[str] = ()) -> int | None:
@@ -47,6 +47,7 @@ class Columns:
         number = int(chosen) if chosen and chosen.isdecimal() and chosen not in self._names else 0
         if 0 < number <= len(self._names):
             self._taken.add(number - 1)
+            self._column_of[field] = number - 1
             return number - 1
         if field in _FIGURES:
             self.refuse_rivals(field, names)
@@ -57,6 +58,7 @@ class Columns:
                 raise InputError(f"{self.sheet.name}: {len(found)} columns are named {title!r}")
             if found:
                 self._taken.add(found[0])
+                self._column_of[field] = found[0]
                 return found[0]
         return None
 
@@ -195,9 +197,20 @@ class Columns:
         rest = [n for n in self.rest() if n not in self._read and self._names[n] not in filters]
         return [column for column in rest if not self.is_aside(column)]
 
+    def left_out(self) -> list[int]:
+        """The unread columns that hold something. Known once every row has been read."""
+        return [column for column in self.unread() if column in self._filled]
+
+    def report_missing(self, field: str) -> None:
+        """The rows that give no event for want of this number, in a file that is not wide."""
+        for part, chunk in enumerate(self.chunks() if field in self._column_of else ()):
+            rows = np.isnan(self.numbers.read(chunk, [self._column_of[field]])[0])
+            first = partial(chunk.place, int(rows.argmax()))
+            why, fix = f"with no {field}", "Fill it in, or delete the row"
+            self.sheet.omissions.rows(part, int(rows.sum()), first, why, fix)
+
     def report_unread(self) -> None:
-        """Once every row has been read."""
-        titles = [self.title(column) for column in self.unread() if column in self._filled]
+        titles = list(map(self.title, self.left_out()))
         fix = "If one holds a field, name it with --column FIELD=COLUMN; otherwise delete it"
         self.sheet.omissions.named("column", titles, "with no known use", fix)
 
@@ -207,7 +220,7 @@ class Columns:
         for part, chunk in enumerate(one_ahead(self.sheet.chunks())):
             last = [as_text(cells[-1:])[0].as_py() for cells in chunk.columns[:3]]
             time = as_text(chunk.columns[self._times.column][-1:])[0].as_py()
-            if not re.search(r"\d", time) and any(map(_TOTAL.fullmatch, [time, *last])):
+            if not re.search(r"\d", time) and any(map(TOTAL.fullmatch, [time, *last])):
                 place = partial(chunk.place, len(chunk) - 1)
                 self.sheet.omissions.rows(part, 1, place, "of totals", "If it is data, date it")
                 chunk = chunk.take(np.arange(len(chunk) - 1))

@@ -13,6 +13,8 @@ HEAD_ROWS = 64
 
 TIME_NAMES = ("time", "timestamp", "datetime", "date", "observationdate", "tradedate", "asofdate")
 
+TOTAL = re.compile(r"((grand |sub)?totals?|sum):?", re.IGNORECASE)
+
 _LEVELS = ("price", "ticker")
 _NUMBER = re.compile(r"[-+(]?[0-9.,]*[0-9](e[-+]?[0-9]+)?", re.IGNORECASE)
 _DATE = re.compile(r"\d{1,4}[-/. ]\w{1,9}[-/. ]\d{2,4}(?!\d)|[A-Za-z]{3,9} \d{1,2},? \d{4}")

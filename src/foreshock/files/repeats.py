@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -11,7 +11,8 @@ import pandas as pd
 from foreshock.arrays import Ints
 from foreshock.diagnostics import Diagnostic
 from foreshock.errors import InputError
-from foreshock.feeds.events import Ticks
+from foreshock.feeds.events import Indicator, Record, Ticks
+from foreshock.files.columns import Columns
 from foreshock.files.headers import plain
 from foreshock.files.moments import holds_times
 from foreshock.files.numbers import MISSING
@@ -85,6 +86,33 @@ def judge_conflicts(reader: TickReader, conflicts: Conflicts, events: int) -> li
     )
     fix = "If they are different series, give each a key of its own; otherwise delete the wrong row"
     return [Diagnostic("assumed", sheet.name, cause, fix)]
+
+
+def judge_indicators(columns: Columns, chunks: Iterable[Sequence[Record]]) -> list[Diagnostic]:
+    """The same for two figures of one period that were published at one time."""
+    count, example = 0, ""
+    for chunk in chunks:
+        stated: dict[tuple[str, str, str, int], float] = {}
+        for one in chunk:
+            assert isinstance(one, Indicator)
+            identity = one.entity, one.series, one.period, one.time
+            if (other := stated.get(identity, one.value)) != one.value:
+                count += 1
+                example = example or (
+                    f"{one.series!r} of {one.entity!r} for {one.period!r} is both {other:.10g} "
+                    f"and {one.value:.10g} at {_moment(one.time)}"
+                )
+            stated[identity] = one.value
+    if not count:
+        return []
+    name, first = columns.sheet.name, columns.sheet.first.columns
+    if labels := [n for n in columns.left_out() if len(as_text(first[n]).unique()) > 1]:
+        raise InputError(
+            f"{name}: {example}; choose rows with --where COLUMN=VALUE on "
+            f"{listed(repr(columns.title(n)) for n in labels)}, or delete the others"
+        )
+    cause = f"took {counted(count, 'row')} for a correction of another: {example}"
+    return [Diagnostic("assumed", name, cause, "Delete the wrong row, or give each its own time")]
 
 
 def _rows_of(reader: TickReader, conflicts: Conflicts) -> pd.DataFrame:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ import pyarrow as pa
 from foreshock.diagnostics import Diagnostic
 from foreshock.errors import InputError
 from foreshock.files.formats import Source, open_sheet
-from foreshock.files.headers import plain
+from foreshock.files.headers import TOTAL, plain
 from foreshock.files.moments import TimeReader, holds_times
 from foreshock.files.numbers import NumberReader, count_numbers
 from foreshock.files.omissions import log
@@ -42,6 +43,7 @@ def read_table(
         size += sum(cells.nbytes for cells in chunk.columns)
         check_size(sheet.name, size, MAX_LOADED_BYTES)
     reader = NumberReader(sheet, options.decimal)
+    _drop_totals(sheet, chunks, reader)
     required = set(map(plain, numbers))
     columns = []
     for column, name in enumerate(sheet.header):
@@ -53,6 +55,20 @@ def read_table(
             raise InputError(f"{sheet.name}: {count} columns are named {name!r}")
     log(sheet.omissions.diagnostics())
     return pd.DataFrame(dict(columns))
+
+
+def _drop_totals(sheet: Sheet, chunks: list[Chunk], reader: NumberReader) -> None:
+    """Total is also a company's name, so the last row must add up the others as well."""
+    last = chunks[-1]
+    is_labelled = any(TOTAL.fullmatch(as_text(cells[-1:])[0].as_py()) for cells in last.columns[:3])
+    for column in range(len(sheet.header) if is_labelled else 0):
+        if not any(count_numbers(chunk.columns[column])[1] for chunk in chunks):
+            *values, total = np.concatenate([reader.read(one, [column])[0] for one in chunks])
+            if len(values) > 1 and total and np.isclose(np.nansum(values), total, rtol=1e-3):
+                place = partial(last.place, len(last) - 1)
+                sheet.omissions.rows(0, 1, place, "of totals", "If it is data, move it up")
+                chunks[-1:] = filter(len, [last.take(np.arange(len(last) - 1))])
+                return
 
 
 def _typed(

@@ -29,7 +29,7 @@ from foreshock.files.headers import plain
 from foreshock.files.omissions import counted
 from foreshock.files.options import ReadOptions
 from foreshock.files.records import read_records
-from foreshock.files.repeats import find_conflicts, judge_conflicts
+from foreshock.files.repeats import find_conflicts, judge_conflicts, judge_indicators
 from foreshock.files.ticks import Part, TickReader
 from foreshock.progress import progress
 from foreshock.times import DAY, LATEST, day_of, format_day
@@ -194,6 +194,10 @@ class Timeline:
             conflicts = find_conflicts(self._ticks(kind, first_block=first_block))
             found.conflicts = conflicts.count
             self.diagnostics += judge_conflicts(reader, conflicts, found.events)
+        elif kind == "indicators":
+            chunks = (events.records[kind] for events in self._merged(self._blocks[first_block:]))
+            self.diagnostics += judge_indicators(columns, chunks)
+            columns.report_missing("value")
         columns.report_unread()
         self.diagnostics += sheet.omissions.diagnostics()
 
