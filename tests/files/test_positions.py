@@ -33,13 +33,13 @@ def test_accounts_are_kept_apart(read, header):
 @pytest.mark.parametrize("header", ["multiplier,currency", "Contract Size,Local Ccy"])
 def test_a_multiplier_and_a_currency_travel_with_the_position(tmp_path, header):
     path = tmp_path / "mine.csv"
-    rows = ["A,1,share,,", "B,2,future,50,JPY", "C,3,bond,0.01,JPY"]
+    rows = ["A,1,share,,", "B,2,future,50,JPY", "C,3,bond,0.01,GBp"]
     path.write_text(
         "\n".join([f"date,symbol,quantity,type,{header}", *(f"2024-03-01,{row}" for row in rows)])
     )
     found = read_events("positions", path).records["positions"]
     terms = [(one.multiplier, one.currency) for one in found]
-    assert terms == [(None, None), (50, "JPY"), (0.01, "JPY")]
+    assert terms == [(None, None), (50, "JPY"), (0.01, "GBp")]
 
 
 def test_a_wide_file_tells_an_account_from_a_ticker(read):

@@ -10,7 +10,6 @@ from foreshock.archive import pack, unpack
 from foreshock.errors import DeskError
 from foreshock.feeds.events import Position
 from foreshock.models.portfolio.value_at_risk import MEASURES
-from foreshock.monitors.scores import Scoreboard
 from foreshock.times import parse_time
 from tests.desks import start
 
@@ -89,6 +88,7 @@ def test_value_exposure_and_scenarios(book):
         "largest_weight": shares.max(),
         "concentration": (shares**2).sum(),
         "squeeze_loss": 0.1 * (values.A + values.C) - 0.5 * values.B,
+        "crash_loss": 0.2 * values.sum(),
         "positions": 3,
     }
     assert {metric: latest(book, metric) for metric in expected} == pytest.approx(expected)
@@ -214,21 +214,6 @@ def test_each_portfolio_keeps_its_own_calendar():
         assert latest(run, "historical_shortfall", key) == pytest.approx(expected)
 
 
-def test_a_new_listing_borrows_the_benchmarks_past_or_is_named():
-    prices = PRICES[:260].assign(NEW=PRICES.C[200:260])
-    positions = hold({"A": 10, "NEW": 40}, DAYS[200])
-    alone = desk().feed(rows(prices), positions=positions)
-    assert latest(alone, "var") is None
-    assert "needs 250 days of returns and has 59; the least has: NEW" in notes(alone)
-
-    run = desk('benchmark = "INDEX"').feed(rows(prices), positions=positions)
-    returns = prices.pct_change().tail(250)
-    profits = 10 * prices.A.iloc[-1] * returns.A
-    profits += 40 * prices.NEW.iloc[-1] * returns.NEW.fillna(returns.INDEX)
-    assert latest(run, "historical_var") == pytest.approx(historical_var(profits))
-    assert "stands in for the missing history of: NEW" in notes(run)
-
-
 @pytest.mark.parametrize(
     ("symbol", "reason"),
     [("TYPO", "No price has arrived for: TYPO"), ("C", "exchange rate has arrived for: C")],
@@ -268,25 +253,6 @@ def test_a_negative_price_is_valued_and_its_risk_is_unknown():
     run = desk("[prices.A]\nmax_jump = inf").feed(rows(oil), positions=hold({"A": 2}))
     assert (latest(run, "value"), latest(run, "var")) == (-20, None)
     assert "negative price: A" in notes(run)
-
-
-def test_stress_moves_weight_to_the_markets_worst_stretch():
-    prices = PRICES[:252]
-    run = desk('benchmark = "INDEX"').feed(rows(prices[:-1]), positions=hold(BOOK))
-    assert latest(run, "stressed_var") is None
-    board = run.engine.lineup.boards["market_stress"] = Scoreboard("market_stress", ["probability"])
-    row = board.table.add(["market"])
-    board.post(0, row, np.array([[0.6]]), np.zeros(1, np.int8), np.zeros(1, np.int64))
-    run.feed(rows(prices[-1:]))
-
-    profits = past_profits(prices, BOOK).to_numpy()
-    end = prices.INDEX.pct_change().tail(250).rolling(62).sum().argmin() + 1
-    copies = np.full(250, 2 * 62 * 2)
-    copies[end - 62 : end] = 3 * 188 * 2
-    sample = np.sort(np.repeat(profits, copies))
-    assert latest(run, "stressed_var") == pytest.approx(-sample[len(sample) // 100])
-    assert latest(run, "stressed_shortfall") == pytest.approx(-sample[: len(sample) // 40].mean())
-    assert sum(effects(run, "stressed_var").values()) == pytest.approx(latest(run, "stressed_var"))
 
 
 def test_ticks_corrections_and_restarts_leave_no_trace_in_the_cache():
@@ -382,11 +348,6 @@ def test_an_unknown_ratio_has_a_named_reason(settings, held, days, metric, reaso
     assert reason in notes(run, metric)
 
 
-def test_a_scenario_names_a_symbol_that_the_desk_does_not_know():
-    run = desk("scenarios.x.prices.TYPO = -0.5").feed(rows(PRICES[:2]), positions=hold(BOOK))
-    assert "scenario moves TYPO, for which no price" in notes(run, "x_loss")
-
-
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
@@ -394,6 +355,7 @@ def test_a_scenario_names_a_symbol_that_the_desk_does_not_know():
         ("var_confidence = 0.999", "250 days cannot show a 99.9% loss"),
         ("scenarios.x.prices = { A = -20 }", "scenarios"),
         ('currencies.EUR.symbols = ["*.DE"]', "name its `rate`"),
+        ('currency = "EUR"\ncurrencies.EUR.rate = "X"', "EUR is the desk's own"),
         ("scenarios.x.currencies = { EUR = -0.1 }", "EUR, which is not in `currencies`"),
     ],
 )

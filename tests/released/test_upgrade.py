@@ -44,11 +44,15 @@ CORRECTED = [
     # The release's portfolio returns, stressed losses and capital were wrong.
     *(f"portfolio/*/{metric}" for metric in RETURNS.split()),
     "portfolio/*/stressed_*",
+    # LATE has no history. The benchmark's returns stood in unscaled, whatever its own volatility.
+    *(f"portfolio/unpriced/{metric}" for metric in ("exceptions", "kupiec", "christoffersen")),
     "loss_capital/*/*",
 ]
 """``monitor/key/metric`` of figures that must stay known, but need not equal the release's."""
 MAY_BE_UNKNOWN = [
     "portfolio/hedged/treynor",  # It needs a positive beta, and this one is about zero.
+    # Until LATE has two returns its volatility is unknown; after that it scales its stand-ins.
+    *(f"portfolio/unpriced/{metric}" for metric in ("*var*", "*shortfall")),
 ]
 MIGRATED = {
     "values",  # A monitor's latest scores are matched by metric.

@@ -106,7 +106,6 @@ class Statement:
             if column not in (quantity, *self._sides, *self._multipliers)
         ]
         columns.excuse([*self._sides, *self._multipliers, *self._currencies, *self._classes])
-        self._codes: set[str] = set()
         self._last_stated: dict[tuple[str, str], int] = {}
 
     def settle(self, chunk: Chunk, rows: Rows) -> None:
@@ -163,9 +162,6 @@ class Statement:
                 cause = f"{code[:40]!r} is not a currency's code; write it like USD or JPY"
                 raise self._sheet.error(chunk, index, column, cause)
             if code:
-                self._codes.add(code.upper())
-                if len(self._codes) > 1:
-                    raise self._sheet.error(chunk, index, column, "the file mixes currencies")
                 self._state(chunk, rows, index, column, "currency", code)
 
     def _state(

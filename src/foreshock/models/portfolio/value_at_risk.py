@@ -21,6 +21,8 @@ MEASURES = (
     "parametric_var",
     "parametric_shortfall",
 )
+CRISIS_DAYS = 62
+"""A quarter of a year."""
 
 # The volatility filter is a GJR-GARCH(1, 1) with fixed weights, chosen on the S&P 500 from 1929 to
 # 1999 by `python -m benchmarks value_at_risk`.
@@ -44,6 +46,18 @@ class Model(NamedTuple):
         shortfall = normal.pdf(normal.inv_cdf(tail)) / tail
         return cls(var_tail, tail, normal.inv_cdf(var_confidence), shortfall)
 
+    def in_crisis(self, stress: float) -> Model:
+        """For a crisis's days alone, when they have this chance and the other days lose nothing.
+
+        The chance is at least their share of a year.
+
+        >>> Model.at(0.99, 0.975).in_crisis(0.5)[:2], Model.at(0.99, 0.975).in_crisis(np.nan)[:2]
+        ((0.02, 0.05), (0.04, 0.1))
+        """
+        chance = stress if stress > 0.25 else 0.25
+        var_tail, tail = (min(one / chance, 0.5) for one in (self.var_tail, self.shortfall_tail))
+        return self._replace(var_tail=var_tail, shortfall_tail=tail)
+
 
 @kernel
 def measure(profits: Floats, direction: float, model: Model) -> tuple[float, ...]:
@@ -64,7 +78,7 @@ def measure(profits: Floats, direction: float, model: Model) -> tuple[float, ...
         filtered[day] *= profits[day]
     deviation = math.sqrt(mean_square)
     parametric = deviation * model.normal_var, deviation * model.normal_shortfall
-    return _tail_losses(filtered, model) + _tail_losses(profits, model) + parametric
+    return tail_losses(filtered, model) + tail_losses(profits, model) + parametric
 
 
 def day_weights(name: str, profits: Floats, direction: float, model: Model) -> Floats:
@@ -87,35 +101,6 @@ def day_weights(name: str, profits: Floats, direction: float, model: Model) -> F
         return scales * (1 - np.abs(ranks - _rank(days, model.var_tail))).clip(min=0)
     size = days * model.shortfall_tail
     return scales * (size + 1 - ranks).clip(0, 1) / size
-
-
-@kernel
-def stressed_weights(
-    profits: Floats, market: Floats, stress: float, model: Model
-) -> tuple[Floats, Floats]:
-    """Day weights for Value-at-Risk and expected shortfall, given the chance of market stress.
-
-    The stretch of a quarter of the days over which the market fell most stands for stress, and its
-    days share that chance. The other days share the rest.
-    """
-    days, stretch = len(profits), len(profits) // 4
-    totals = np.cumsum(market)
-    start, worst = 0, totals[stretch - 1]
-    for day in range(1, days - stretch + 1):
-        change = totals[day + stretch - 1] - totals[day - 1]
-        if change < worst:
-            start, worst = day, change
-    var, shortfall = np.zeros(days), np.zeros(days)
-    waiting, reached = profits.copy(), 0.0
-    for _ in range(days):
-        low = waiting.argmin()
-        chance = stress / stretch if 0 <= low - start < stretch else (1 - stress) / (days - stretch)
-        var[low] = reached < model.var_tail <= reached + chance
-        shortfall[low] = min(chance, max(model.shortfall_tail - reached, 0)) / model.shortfall_tail
-        waiting[low], reached = np.inf, reached + chance
-        if reached >= max(model.var_tail, model.shortfall_tail):
-            break
-    return var, shortfall
 
 
 @kernel
@@ -143,7 +128,8 @@ def _rank(days: int, tail: float) -> float:
 
 
 @kernel
-def _tail_losses(profits: Floats, model: Model) -> tuple[float, float]:
+def tail_losses(profits: Floats, model: Model) -> tuple[float, float]:
+    """Historical Value-at-Risk and expected shortfall."""
     rank, size = _rank(len(profits), model.var_tail), len(profits) * model.shortfall_tail
     worst = _lowest(profits, int(max(rank, size)) + 1)
     below = int(rank)

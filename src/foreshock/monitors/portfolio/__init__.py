@@ -1,6 +1,6 @@
 """The value, performance and risk of each portfolio on the ``positions`` stream."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,21 +8,28 @@ from numpy.typing import NDArray
 
 from foreshock.archive import Tree
 from foreshock.arrays import Flags, Floats, Ints
+from foreshock.diagnostics import Diagnostic
 from foreshock.feeds.bars import NO_BAR, Days
 from foreshock.models.portfolio.value_at_risk import Model
 from foreshock.monitors import LIVE, STALE, Explanation, Input, Monitor, Output, Reading, View
-from foreshock.monitors.portfolio import declarations, record, risk
+from foreshock.monitors.portfolio import declarations, proxies, record, risk
 from foreshock.monitors.portfolio.admission import admit
+from foreshock.monitors.portfolio.crisis import Crisis
+from foreshock.monitors.portfolio.gaps import Gaps
 from foreshock.monitors.portfolio.holdings import Holdings
+from foreshock.monitors.portfolio.names import Names
 from foreshock.monitors.portfolio.past import NO_BENCHMARK, Past
 from foreshock.monitors.portfolio.profits import Profits
 from foreshock.monitors.portfolio.quotes import Quotes
 from foreshock.monitors.portfolio.reasons import Breakdown
 from foreshock.monitors.portfolio.settings import PortfolioSettings
 from foreshock.monitors.portfolio.stress import highest_probability
+from foreshock.monitors.portfolio.unconfirmed import Unconfirmed
 
 _FIXED = (*declarations.RISK, *declarations.EXPOSURE, *declarations.RECORD)
 _MOSTLY = 0.5
+_SMALLEST_SQUARED = 1e-150
+_NO_PROFITS = np.empty((0, 0))
 
 
 class Portfolio(Monitor):
@@ -58,39 +65,59 @@ class Portfolio(Monitor):
             self._quotes.add([settings.benchmark])[0] if settings.benchmark else NO_BENCHMARK
         )
         self._past = Past(settings.window_days, int(benchmark), self._quotes, self._holdings)
-        self._profits = Profits(self._holdings, self._past)
+        self._crisis = Crisis(settings.benchmark, self._quotes)
+        self._profits, self._crisis_profits = Profits(self._holdings), Profits(self._holdings)
+        self._unconfirmed = Unconfirmed(self._record, self._holdings, self._quotes)
+        self._names = Names(settings, self._holdings, self._quotes)
+        self._gaps = Gaps(
+            settings, self._record, self._holdings, self._quotes, self._past, self._crisis
+        )
+        self._void: list[bool] = []
+        """The scenarios whose losses were unknown when the portfolios were last scored."""
         self._is_fresh = True
         """Whether what is derived from the view has yet to be built."""
 
     def step(self, view: View) -> Reading | None:
+        self._crisis.remember(view)
         if not (len(self._record) or view.positions):
             return None
         self._quotes.refresh(view)
+        amended = self._unconfirmed.settle(view)
         totals, scenario_losses = self._holdings.revalue(view)
-        traded = np.zeros(len(totals), np.bool_)
+        self._unconfirmed.book(totals["day"])
+        traded, version = np.zeros(len(totals), np.bool_), self._quotes.version
         if view.positions:
             totals, scenario_losses, traded = self._trade(view, totals)
-        self._past.refresh(view)
+        unconfirmed, hidden = self._unconfirmed.review(totals["gross"])
+        self._derive(view)
         self._is_fresh = False
 
         # A trade is live even on a shut market, so that limits see it. The next step undoes that.
         due = totals["moved"] | traded | self._record["just_traded"] | self._moves_all(view)
+        due[amended] = True
+        if (void := self._names.void.tolist()) != self._void or version != self._quotes.version:
+            due[:], self._void = True, void
         self._record["just_traded"][:] = traded
         self._record["traded_day"][traded] = view.day
         if not len(rows := np.flatnonzero(due)):
             return None
         values = self._measure(view, rows, totals, scenario_losses[rows])
-        totals = totals[rows]
+        totals, refused = totals[rows], self._record["refused"][rows]
+        values[(totals["unpriced"] + refused > 0) | hidden[rows]] = np.nan
+        counts = totals["positions"], totals["unpriced"], totals["stale"], unconfirmed[rows]
+        values = np.column_stack([values, *counts, refused])
         status = np.where(traded[rows] | (totals["positions"] == 0), LIVE, totals["status"])
         status[totals["stale_gross"] > _MOSTLY * totals["gross"]] = STALE
         days = np.maximum(self._record["account"]["day"][rows], self._record["traded_day"][rows])
         return Reading(self._record.keys[rows], values, status.astype(np.int8), days)
 
     def explain(self, view: View, key: str, metric: str) -> Explanation:
-        if self._is_fresh:
-            self._quotes.refresh(view)
-            self._past.refresh(view)
+        self._catch_up(view)
         row = self._record.row_of[key]
+        notes = list(self._gaps.notes(view, row, stressed=metric in risk.STRESSED))
+        if metric.endswith("_loss"):
+            found = self._names.of_scenario(view, metric.removesuffix("_loss"))
+            notes += map(str, found)
         own = slice(*self._holdings.bounds[row : row + 2])
         return Breakdown(
             view,
@@ -98,29 +125,57 @@ class Portfolio(Monitor):
             self._model,
             self._quotes,
             self._past,
+            self._crisis,
             self._holdings.instruments[own],
             self._holdings.values[own],
             self._past.windows[row],
             self._record["account"][row],
             self._stress(view),
             record.ratios(self._record, row),
-            int(self._record["refused"][row]),
-        ).explain(metric)
+        ).explain(metric, notes)
+
+    def diagnose(self, view: View) -> Iterator[Diagnostic]:
+        if len(self._record):
+            self._catch_up(view)
+            if len(view.prices):
+                yield from self._names.diagnose(view)
+            yield from self._gaps.diagnose(view)
 
     def snapshot(self) -> Tree:
         return {
             "portfolios": self._record.snapshot(),
             "positions": self._holdings.snapshot(),
-            "currencies": repr(self.settings.currencies),
+            "currencies": self._conversions(),
+            "crisis": self._crisis.snapshot(),
+            "unconfirmed": self._unconfirmed.snapshot(),
+            "void": self._void,
         }
 
     def restore(self, snapshot: Tree) -> None:
-        self._record.restore(snapshot["portfolios"])
+        record.restore(self._record, snapshot["portfolios"])
         self._holdings.restore(snapshot["positions"])
         self._past.rearrange()
-        if snapshot["currencies"] != repr(self.settings.currencies):
+        if "crisis" in snapshot:
+            self._crisis.restore(snapshot["crisis"])
+            self._unconfirmed.restore(snapshot["unconfirmed"])
+            self._void = snapshot["void"]
+        if snapshot["currencies"] != self._conversions():
             # Values change with the way in which they are converted, and that is not a profit.
             self._holdings.values[:] = np.nan
+
+    def _conversions(self) -> str:
+        return repr(self.settings.currencies) + (self.settings.currency or "")
+
+    def _catch_up(self, view: View) -> None:
+        if self._is_fresh:
+            self._quotes.refresh(view)
+            self._derive(view)
+
+    def _derive(self, view: View) -> None:
+        rewritten = self._past.refresh(view)
+        if self.settings.benchmark:
+            self._crisis.refresh(view, rewritten)
+        self._names.refresh(view)
 
     def _trade(self, view: View, before: NDArray[Any]) -> tuple[NDArray[Any], Floats, Flags]:
         """The step's price moves fall on the old quantities, and its risk on the new."""
@@ -130,10 +185,8 @@ class Portfolio(Monitor):
         self._quotes.refresh(view)
         totals, scenario_losses = self._holdings.revalue(view)
         earlier = totals[: len(before)]
-        earlier["profit"], earlier["day"] = (
-            before["profit"],
-            np.maximum(before["day"], earlier["day"]),
-        )
+        earlier["profit"], earlier["carried"] = before["profit"], before["carried"]
+        earlier["day"] = np.maximum(before["day"], earlier["day"])
         traded = np.zeros(len(totals), np.bool_)
         traded[rows] = True
         return totals, scenario_losses, traded
@@ -141,28 +194,20 @@ class Portfolio(Monitor):
     def _measure(
         self, view: View, rows: Ints, totals: NDArray[Any], scenario_losses: Floats
     ) -> Floats:
-        """A column for each output."""
-        gross = np.where(totals["gross"] > 0, totals["gross"], np.nan)
-        measurable = totals["unpriced"] + totals["negative"] + self._record["refused"] == 0
-        losses = risk.losses(
-            rows,
-            self._profits.of(rows),
-            self._past.windows,
-            np.where(measurable, totals["net"] / gross, np.nan),
-            self._past.market(),
-            self._stress(view),
-            self._model,
-        )
-        own, gross, var = totals[rows], gross[rows], losses[:, 0]
-        losses[own["positions"] == 0] = 0.0
-        values = np.column_stack(
+        """A column for each output but the counts of positions."""
+        own = totals[rows]
+        gross = np.where(own["gross"] > 0, own["gross"], np.nan)
+        losses = self._losses(view, rows, own, gross)
+        var = losses[:, 0]
+        scenario_losses[:, self._names.void] = np.nan
+        return np.column_stack(
             [
                 losses,
                 var / gross,
                 own["net"],
                 own["gross"],
                 own["largest"] / gross,
-                own["squares"] / gross**2,
+                own["squares"] / np.where(gross > _SMALLEST_SQUARED, gross, np.nan) ** 2,
                 record.enter(
                     self._record,
                     rows,
@@ -175,9 +220,29 @@ class Portfolio(Monitor):
                 scenario_losses,
             ]
         )
-        refused = self._record["refused"][rows]
-        values[own["unpriced"] + refused > 0] = np.nan
-        return np.column_stack([values, own["positions"], own["unpriced"], own["stale"], refused])
+
+    def _losses(self, view: View, rows: Ints, own: NDArray[Any], gross: Floats) -> Floats:
+        holdings, past, crisis = self._holdings, self._past, self._crisis
+        profits = self._profits.of(rows, past.returns, past.changed)
+        held = holdings.bounds, holdings.instruments, holdings.values
+        unmeasured = proxies.complete(rows, past.irregular, *held, past.windows, past.grid, profits)
+        measurable = own["unpriced"] + own["negative"] + self._record["refused"][rows] == 0
+        measurable &= unmeasured <= proxies.MOST_UNMEASURED * gross
+        in_crisis = _NO_PROFITS
+        if crisis.is_known(view):
+            in_crisis = self._crisis_profits.of(rows, crisis.returns, crisis.changed)
+        losses = risk.losses(
+            rows,
+            profits,
+            past.windows,
+            np.where(measurable, own["net"] / gross, np.nan),
+            gross,
+            self._model,
+            in_crisis,
+            self._model.in_crisis(self._stress(view)),
+        )
+        losses[own["positions"] == 0] = 0.0
+        return losses
 
     def _moves_all(self, view: View) -> bool:
         board, benchmark = view.scores.get(self.settings.stress_monitor), self._past.benchmark

@@ -15,8 +15,8 @@ RISK = (
     _loss("historical_shortfall", "Expected shortfall from the days as they were"),
     _loss("parametric_var", "Value-at-Risk of a normal distribution with the days' variance"),
     _loss("parametric_shortfall", "Expected shortfall of that normal distribution"),
-    _loss("stressed_var", "Value-at-Risk given the present probability of market stress"),
-    _loss("stressed_shortfall", "Expected shortfall given that probability"),
+    _loss("stressed_var", "Value-at-Risk with the benchmark's worst quarter; never under `var`"),
+    _loss("stressed_shortfall", "Expected shortfall with that quarter"),
 )
 EXPOSURE = (
     Output("var_share", "Value-at-Risk over gross exposure", "fraction"),
@@ -48,6 +48,7 @@ QUALITY = (
     Output("positions", "Open positions", "count"),
     Output("unpriced_positions", "Positions that lack a price or an exchange rate", "count"),
     Output("stale_positions", "Positions valued at a stale price or exchange rate", "count"),
+    Output("unconfirmed_positions", "Positions whose price has jumped in one tick alone", "count"),
     Output("refused_positions", "Left out, past `max_positions` or `max_portfolios`", "count"),
 )
 
@@ -96,7 +97,7 @@ RULES = (
         summary="A position cannot be valued",
         runbook=Runbook(
             what_happened="A portfolio holds a symbol for which no price, or no exchange rate, has "
-            "arrived.",
+            "arrived, or whose currency or side is in doubt.",
             why_it_matters="The portfolio's value and risk are unknown, so its limits cannot fire.",
             how_to_investigate="The notes name the symbol. Compare its spelling with the price "
             "feed's, and check the currency's rate in the desk file.",

@@ -18,9 +18,14 @@ from foreshock.monitors.view import View
 from foreshock.table import Column, Table
 from foreshock.times import DAY, NEVER
 
+LARGEST_VALUE = 1e150
+"""A position that is worth more is not valued, so that sums of squares stay finite."""
+_BOOKED = np.dtype([("value", "f8"), ("weight", "f8"), ("day", "i4")])
+"""A position at an unconfirmed price: its value, that over the day's base, and the day."""
 TOTALS = np.dtype(
     [
         *((name, "f8") for name in ("profit", "net", "gross", "squares", "largest", "stale_gross")),
+        ("carried", "f8"),  # the gross exposure of the positions that were there before
         *((name, "i8") for name in ("positions", "unpriced", "stale", "negative", "day")),
         ("status", "i1"),
         ("moved", "?"),
@@ -35,7 +40,7 @@ def key_of(position: Position) -> str:
 
 
 class Holdings:
-    """``rows``, ``instruments`` and ``values`` list the open positions, portfolio by portfolio.
+    """``rows``, ``owners``, ``instruments`` and ``values`` list the open positions, by portfolio.
 
     Each portfolio's run from its entry in ``bounds`` to the next.
     """
@@ -47,6 +52,9 @@ class Holdings:
             quantity=Column(0.0),
             time=Column(NEVER),
             value=Column(np.nan),
+            multiplier=Column(np.nan),
+            currency=Column(np.array(b"", "S5")),
+            booked=Column(np.zeros((), _BOOKED)),
         )
         self._portfolios = portfolios
         self._quotes = quotes
@@ -58,9 +66,14 @@ class Holdings:
         order = np.argsort(owners * len(self._quotes.symbols) + instruments, kind="stable")
         self.rows: Ints = rows[order]
         self.instruments: Ints = instruments[order]
-        self.bounds: Ints = np.searchsorted(owners[order], np.arange(len(self._portfolios) + 1))
+        self.owners: Ints = owners[order]
+        self.bounds: Ints = np.searchsorted(self.owners, np.arange(len(self._portfolios) + 1))
+        self._gather()
+
+    def _gather(self) -> None:
         self.values: Floats = self.table["value"][self.rows]
-        self._quantities: Floats = self.table["quantity"][self.rows]
+        multipliers = np.nan_to_num(self.table["multiplier"][self.rows], copy=False, nan=1.0)
+        self._quantities: Floats = self.table["quantity"][self.rows] * multipliers
 
     def snapshot(self) -> Tree:
         self.table["value"][self.rows] = self.values
@@ -69,11 +82,28 @@ class Holdings:
     def restore(self, snapshot: Tree) -> None:
         self.table.restore(snapshot)
         self._link(np.arange(len(self.table)), [*map(json.loads, self.table.keys)])
+        self._state_currencies(self.table["instrument"])
         self.arrange()
 
     def _link(self, rows: Ints, pairs: Sequence[Sequence[str]]) -> None:
         self.table["owner"][rows] = self._portfolios.add([owner for owner, _ in pairs])
         self.table["instrument"][rows] = self._quotes.add([symbol for _, symbol in pairs])
+
+    def _state_currencies(self, instruments: Ints) -> None:
+        """A price has one currency, so what one portfolio says of it holds for all."""
+        table = self.table
+        rows = np.flatnonzero(np.isin(table["instrument"], instruments))
+        rows = rows[table["currency"][rows] != b""]
+        codes: dict[int, set[str]] = {}
+        # What closed positions said counts only while no open one says anything.
+        for group in (rows[table["quantity"][rows] == 0], rows[table["quantity"][rows] != 0]):
+            stated: dict[int, set[str]] = {}
+            pairs = table["instrument"][group].tolist(), table["currency"][group].tolist()
+            for instrument, code in zip(*pairs, strict=True):
+                stated.setdefault(instrument, set()).add(code.decode())
+            codes |= stated
+        for instrument, found in codes.items():
+            self._quotes.state_currencies(instrument, found)
 
     def trade(self, positions: Sequence[Position]) -> bool:
         """Take new quantities, unless later ones are known. True if any opened or closed."""
@@ -84,14 +114,21 @@ class Holdings:
         was_open = quantities[rows] != 0
         for row, position in zip(rows.tolist(), positions, strict=True):
             if position.time >= times[row]:
-                quantities[row], times[row] = position.quantity, position.time
+                quantities[row], times[row] = position.signed_quantity, position.time
+                if position.multiplier:
+                    self.table["multiplier"][row] = position.multiplier
+                if position.currency:
+                    self.table["currency"][row] = position.currency.strip()
+            elif position.signed_quantity != quantities[row]:
+                self._portfolios["superseded"][self.table["owner"][row]] += 1
+        self._state_currencies(self.table["instrument"][rows])
         # With no earlier value to compare with, the change in size is not taken for a profit.
         self.table["value"][rows] = np.nan
         opened_or_closed = (was_open != (quantities[rows] != 0)).any()
         if opened_or_closed or len(self.bounds) <= len(self._portfolios):
             self.arrange()
             return True
-        self.values, self._quantities = self.table["value"][self.rows], quantities[self.rows]
+        self._gather()
         return False
 
     def revalue(self, view: View) -> tuple[NDArray[Any], Floats]:
@@ -137,7 +174,7 @@ def _revalue(
     for owner in range(len(totals)):
         span = slice(bounds[owner], bounds[owner + 1])
         held, sizes, worth = instruments[span], shares[span], values[span]
-        profit = net = gross = squares = largest = stale_gross = 0.0
+        profit = net = gross = squares = largest = stale_gross = carried = 0.0
         unpriced = stale = negative = marks = 0
         day, status = NO_BAR, CLOSED
         for place in range(len(held)):
@@ -145,12 +182,14 @@ def _revalue(
             before, value = worth[place], sizes[place] * quote.price
             worth[place] = value
             marks |= quote.marks
-            if np.isnan(value):
+            if not abs(value) <= LARGEST_VALUE:
+                worth[place] = np.nan
                 unpriced += 1
                 status = LIVE
                 continue
             if not np.isnan(before):
                 profit += value - before
+                carried += abs(value)
             net += value
             gross += abs(value)
             squares += value * value
@@ -164,7 +203,7 @@ def _revalue(
         total.profit, total.net, total.gross, total.squares = profit, net, gross, squares
         total.largest, total.stale_gross, total.positions = largest, stale_gross, len(held)
         total.unpriced, total.stale, total.negative = unpriced, stale, negative
-        total.day, total.status, total.moved = day, status, marks != 0
+        total.day, total.status, total.moved, total.carried = day, status, marks != 0, carried
         for scenario in range(shocks.shape[1]):
             loss = 0.0
             for place in range(len(held)):

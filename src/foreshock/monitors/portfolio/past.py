@@ -12,9 +12,11 @@ from numpy.typing import NDArray
 
 from foreshock.arrays import Flags, Floats, Ints
 from foreshock.feeds.bars import NO_BAR, REWRITTEN, Days
+from foreshock.feeds.cadence import TRADING_DAYS
 from foreshock.kernels import in_place_kernel, kernel
 from foreshock.monitors.portfolio.holdings import Holdings
-from foreshock.monitors.portfolio.quotes import NOT_NEEDED, UNHEARD, Quotes
+from foreshock.monitors.portfolio.proxies import Grid
+from foreshock.monitors.portfolio.quotes import NOT_NEEDED, UNHEARD, Jump, Quotes
 from foreshock.monitors.view import View
 
 NO_BENCHMARK = -1
@@ -27,8 +29,9 @@ Bars = tuple[Floats, Floats, Days]
 class Past:
     """``returns`` has a row per instrument and a column for each of ``days``, oldest first.
 
-    Before ``starts``, an instrument has no history of its own, and the benchmark's stands in.
-    ``changed_from`` is each row's first column to have been written since its reader reset it.
+    Before ``starts``, an instrument has no history. ``is_slow`` marks those with weekly or rarer
+    bars, and ``irregular`` the portfolios that hold either kind. ``changed`` marks the rows that
+    have been written since their reader reset it.
     """
 
     def __init__(self, window: int, benchmark: int, quotes: Quotes, holdings: Holdings) -> None:
@@ -41,6 +44,7 @@ class Past:
         self.returns: Floats = np.zeros((0, 0))
         self._traded: Flags = np.zeros((0, 0), np.bool_)
         self._is_laid = self._has_windows = False
+        self._quotes_version = quotes.version
 
     def rearrange(self) -> None:
         """After positions have opened or closed."""
@@ -49,37 +53,43 @@ class Past:
         self._is_laid &= np.array_equal(held, self._held)
         self._held, self._has_windows = held, False
 
-    def refresh(self, view: View) -> None:
-        marks = self._quotes.latest["marks"][self._held]
-        if not (self._is_laid and self._fill(view, self._held[marks != 0], whole=False)):
+    def refresh(self, view: View) -> Ints:
+        """Returns the instruments whose closed days may have changed: all, with the benchmark's."""
+        quotes, holdings = self._quotes, self._holdings
+        marks = quotes.latest["marks"][self._held]
+        rewritten = self._held[marks & REWRITTEN != 0]
+        is_laid = self._is_laid and self._quotes_version == quotes.version
+        if not (is_laid and self._fill(view, self._held[marks != 0], whole=False)):
             self._lay(view)
-        if not self._has_windows or (marks & REWRITTEN).any():
-            holdings = self._holdings
-            self.windows = _windows(
-                holdings.bounds,
-                holdings.instruments,
-                self._traded,
-                self.starts,
-                self.benchmark,
-                self.window,
+            rewritten = self._held
+        if len(rewritten) or not self._has_windows:
+            self._note_cadence(view, rewritten)
+            is_daily = self.benchmark != NO_BENCHMARK and not self.is_slow[self.benchmark]
+            market = self.benchmark if is_daily else NO_BENCHMARK
+            self.grid = Grid(self.returns, self.starts, self.is_slow, quotes.seeds.copy(), market)
+            self.windows, self.irregular = _windows(
+                holdings.bounds, holdings.instruments, self._traded, self.grid, self.window
             )
             self._has_windows = True
+        return self._held if len(rewritten) and self.benchmark in rewritten else rewritten
 
-    def returns_of(self, instruments: Ints) -> Floats:
-        """With the benchmark standing in."""
-        own = self.returns[instruments]
-        if self.benchmark == NO_BENCHMARK:
-            return own
-        young = np.arange(len(self.days)) < self.starts[instruments, None]
-        return np.where(young, self.returns[self.benchmark], own)
+    def _note_cadence(self, view: View, instruments: Ints) -> None:
+        self.is_slow[instruments] = False
+        for series, leg in ((view.prices, "price"), (view.rates, "rate")):
+            rows = self._quotes.routes[leg][instruments]
+            if (heard := rows >= 0).any():
+                self.is_slow[instruments[heard]] |= series.bars_per_year(rows[heard]) < TRADING_DAYS
 
-    def market(self) -> Floats:
-        """The benchmark's returns, NaN where it has none."""
-        market = np.full(len(self.days), np.nan)
-        if self.benchmark != NO_BENCHMARK:
-            start = self.starts[self.benchmark]
-            market[start:] = self.returns[self.benchmark, start:]
-        return market
+    def _jumps(self) -> list[tuple[int, Jump]]:
+        jumps = self._quotes.jumps
+        held = np.intersect1d(self._held, list(jumps)).astype(np.int64).tolist() if jumps else ()
+        return [
+            (one, jumps[one])
+            for one in held
+            if jumps[one].is_plausible
+            and jumps[one].day >= self._first_day
+            and not np.isnan(self._quotes.latest["price"][one])
+        ]
 
     def _lay(self, view: View) -> None:
         routes = self._quotes.routes[self._held]
@@ -96,18 +106,21 @@ class Past:
                 self._first_day,
                 seen,
             )
+        for _, jump in self._jumps():
+            seen[jump.day - self._first_day] = True
         self.days: Ints = self._first_day + np.flatnonzero(seen)
         self._columns = np.where(seen, np.cumsum(seen) - 1, _ABSENT)
         shape = (len(self._quotes.routes), len(self.days))
         if shape != self.returns.shape:
             self.returns, self._traded = np.zeros(shape), np.zeros(shape, np.bool_)
         self.starts = np.full(shape[0], shape[1])
-        self.changed_from = np.zeros(shape[0], np.int64)
+        self.is_slow, self.changed = np.zeros(shape[0], np.bool_), np.ones(shape[0], np.bool_)
         self._fill(view, self._held, whole=True)
         self._is_laid, self._has_windows = True, False
+        self._quotes_version = self._quotes.version
 
     def _fill(self, view: View, instruments: Ints, *, whole: bool) -> bool:
-        return _fill(
+        fits = _fill(
             instruments,
             whole,
             self._quotes.routes,
@@ -120,8 +133,18 @@ class Past:
             self.returns,
             self._traded,
             self.starts,
-            self.changed_from,
         )
+        self.changed[instruments] = True
+        # An instrument with a jump is written afresh in every step, so this is added only once.
+        for instrument, jump in self._jumps() if fits else ():
+            place = jump.day - self._first_day
+            if place >= len(self._columns) or (column := self._columns[place]) == _ABSENT:
+                return False
+            own = self.returns[instrument]
+            own[column] = (1 + float(own[column])) * jump.factor - 1
+            self._traded[instrument, column] = True
+            self.starts[instrument] = min(self.starts[instrument], column)
+        return fits
 
 
 @in_place_kernel
@@ -149,7 +172,6 @@ def _fill(
     returns: Floats,
     traded: Flags,
     starts: Ints,
-    changed_from: Ints,
 ) -> bool:
     """Write returns, of every bar or only of open ones. False if a day has no column."""
     for instrument in instruments:
@@ -163,7 +185,6 @@ def _fill(
         every_bar = whole or quotes[instrument].marks & REWRITTEN != 0 or since < first_day
         since = first_day if every_bar else since
         first_column = 0 if every_bar else columns[since - first_day]
-        changed_from[instrument] = min(changed_from[instrument], first_column)
         own, own_traded = returns[instrument], traded[instrument]
         _blank(own[first_column:], own_traded[first_column:])
 
@@ -209,24 +230,28 @@ def _blank(returns: Floats, traded: Flags) -> None:
 
 @kernel
 def _windows(
-    bounds: Ints, instruments: Ints, traded: Flags, starts: Ints, benchmark: int, window: int
-) -> Ints:
+    bounds: Ints, instruments: Ints, traded: Flags, grid: Grid, window: int
+) -> tuple[Ints, Flags]:
     """Each portfolio's columns, padded on the left with -1 if its history is too short."""
     windows = np.full((len(bounds) - 1, window), _ABSENT)
+    irregular = np.zeros(len(windows), np.bool_)
+    starts, is_slow, market = grid.starts, grid.is_slow, grid.market
     for owner in range(len(windows)):
         held = instruments[bounds[owner] : bounds[owner + 1]]
-        youngest = 0
+        youngest, holds_slow = 0, False
         for instrument in held:
-            youngest = max(youngest, starts[instrument])
+            youngest = max(youngest, starts[np.uint64(instrument)])
+            holds_slow |= is_slow[np.uint64(instrument)]
         place = window
         for column in range(traded.shape[1] - 1, -1, -1):
-            stands_in = column < youngest
-            if place == 0 or (stands_in and (benchmark < 0 or column < starts[benchmark])):
+            if place == 0:
                 break
-            if (stands_in and traded[benchmark, column]) or _any_traded(traded, held, column):
+            stands_in = column < youngest and market >= 0 and traded[market, column]
+            if stands_in or _any_traded(traded, held, column):
                 place -= 1
                 windows[owner, place] = column
-    return windows
+        irregular[owner] = holds_slow or youngest > windows[owner, 0]
+    return windows, irregular
 
 
 @in_place_kernel

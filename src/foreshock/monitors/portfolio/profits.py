@@ -1,4 +1,4 @@
-"""What each portfolio's present holdings would have made on each day of the grid.
+"""What each portfolio's present holdings would have made on each of some past days.
 
 Positions are added up in bundles, whose sums are kept, so that a step redoes only the bundles in
 which something moved. A sum is never adjusted, only redone. It cannot drift, and it has the same
@@ -7,42 +7,38 @@ bits after a restart, so it is not stored.
 
 import numpy as np
 
-from foreshock.arrays import Floats, Ints
+from foreshock.arrays import Flags, Floats, Ints
 from foreshock.kernels import in_place_kernel, kernel
 from foreshock.monitors.portfolio.holdings import Holdings
-from foreshock.monitors.portfolio.past import NO_BENCHMARK, Past
 
 _BUNDLE = 16
 
 
 class Profits:
-    def __init__(self, holdings: Holdings, past: Past) -> None:
+    def __init__(self, holdings: Holdings) -> None:
         self._holdings = holdings
-        self._past = past
         self._sums: Floats = np.empty((0, 0))
         self._bundled: Ints = np.empty(0, np.int64)
 
-    def of(self, portfolios: Ints) -> Floats:
-        """A row for each of these portfolios."""
-        holdings, past = self._holdings, self._past
-        if self._bundled is not holdings.bounds or self._sums.shape[1] != len(past.days):
-            self._bundle()
+    def of(self, portfolios: Ints, returns: Floats, changed: Flags) -> Floats:
+        """A row for each portfolio. ``changed`` marks the rows of returns that are new."""
+        holdings = self._holdings
+        if self._bundled is not holdings.bounds or self._sums.shape[1] != returns.shape[1]:
+            self._bundle(returns.shape[1])
         _sum_bundles(
             self._order,
             self._edges,
             holdings.instruments,
             holdings.values,
             self._summed_values,
-            past.returns,
-            past.changed_from,
-            past.starts,
-            past.benchmark,
+            returns,
+            changed,
             self._sums,
         )
-        past.changed_from[:] = len(past.days)
+        changed[:] = False
         return _sum_portfolios(portfolios, self._first_bundles, self._sums)
 
-    def _bundle(self) -> None:
+    def _bundle(self, days: int) -> None:
         holdings = self._holdings
         bounds = self._bundled = holdings.bounds
         counts = -(np.diff(bounds) // -_BUNDLE)
@@ -51,7 +47,7 @@ class Profits:
         self._edges = np.append(bounds[:-1].repeat(counts) + _BUNDLE * places, bounds[-1])
         # Bundles with the same instruments follow each other, and find their returns in the cache.
         self._order = np.argsort(holdings.instruments[self._edges[:-1]])
-        self._sums = np.empty((len(self._order), len(self._past.days)))
+        self._sums = np.empty((len(self._order), days))
         self._summed_values = np.full(bounds[-1], np.nan)
 
 
@@ -63,32 +59,18 @@ def _sum_bundles(
     values: Floats,
     summed_values: Floats,
     returns: Floats,
-    changed_from: Ints,
-    starts: Ints,
-    benchmark: int,
+    changed: Flags,
     sums: Floats,
 ) -> None:
-    days = sums.shape[1]
-    stand_in_changed_from = days if benchmark == NO_BENCHMARK else changed_from[benchmark]
     for bundle in order:
         span = slice(edges[bundle], edges[bundle + 1])
         held, worth, summed = instruments[span], values[span], summed_values[span]
         moved = False
         for place in range(len(held)):
-            instrument = np.uint64(held[place])
-            moved |= worth[place] != summed[place]
-            moved |= (changed_from[instrument] < days) | (
-                stand_in_changed_from < starts[instrument]
-            )
+            moved |= (worth[place] != summed[place]) | changed[np.uint64(held[place])]
             summed[place] = worth[place]
-        if not moved:
-            continue
-        total = sums[bundle]
-        _weigh(held, worth, returns, total)
-        if benchmark != NO_BENCHMARK:
-            for place in range(len(held)):
-                for day in range(starts[held[place]]):
-                    total[day] += worth[place] * returns[benchmark, day]
+        if moved:
+            _weigh(held, worth, returns, sums[bundle])
 
 
 @in_place_kernel

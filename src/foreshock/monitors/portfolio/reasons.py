@@ -9,8 +9,10 @@ import numpy as np
 from foreshock.arrays import Flags, Floats, Ints
 from foreshock.feeds.status import STALE
 from foreshock.models.portfolio.performance import Performance
-from foreshock.models.portfolio.value_at_risk import MEASURES, Model, day_weights, stressed_weights
+from foreshock.models.portfolio.value_at_risk import MEASURES, Model, day_weights
 from foreshock.monitors.base import Driver, Explanation, Input
+from foreshock.monitors.portfolio import proxies, unconfirmed
+from foreshock.monitors.portfolio.crisis import Crisis
 from foreshock.monitors.portfolio.past import NO_BENCHMARK, Past
 from foreshock.monitors.portfolio.quotes import Quotes
 from foreshock.monitors.portfolio.record import FEWEST_DAYS
@@ -19,7 +21,6 @@ from foreshock.monitors.portfolio.settings import PortfolioSettings
 from foreshock.monitors.view import View
 from foreshock.times import format_day
 
-_NAMES_IN_A_NOTE = 10
 _BY_RISK = ("var_share", "volatility", "exceptions", "kupiec", "christoffersen", "traffic_light")
 _DIVISORS = {
     **dict.fromkeys(("beta", "treynor"), "no move of the benchmark is known on those days"),
@@ -37,27 +38,27 @@ class Breakdown:
     model: Model
     quotes: Quotes
     past: Past
+    crisis: Crisis
     instruments: Ints
     values: Floats
     columns: Ints
     account: Any
     stress: float
     ratios: Performance | None
-    refused: int
 
-    def explain(self, metric: str) -> Explanation:
+    def explain(self, metric: str, notes: list[str]) -> Explanation:
         """Every position, the one that does most harm first."""
-        with np.errstate(divide="ignore", invalid="ignore"):
+        with np.errstate(all="ignore"):
             effects = self._effects(metric)
         harm = -effects if metric in ("profit", "return") else effects
         order = np.argsort(-(np.abs(harm) if metric == "value" else harm), kind="stable")
-        if metric in ("stale_positions", "unpriced_positions", "refused_positions"):
+        if metric.endswith("_positions"):
             order = order[effects[order] > 0]
         drivers = [
             Driver(self._symbol(index), float(effects[index]), self._describe(index))
             for index in order.tolist()
         ]
-        notes = [*self._position_notes(), *self._metric_notes(metric)]
+        notes = [*notes, *self._metric_notes(metric)]
         return Explanation(drivers, self._oldest_price(), notes=notes)
 
     def _effects(self, metric: str) -> Floats:
@@ -68,6 +69,8 @@ class Breakdown:
             return np.isnan(values).astype(np.float64)
         if metric == "stale_positions":
             return self._is_stale().astype(np.float64)
+        if metric == "unconfirmed_positions":
+            return np.isin(self.instruments, list(self.quotes.jumps)).astype(np.float64)
         if metric in (*MEASURES, *STRESSED):
             return self._contributions(metric)
         if metric in _BY_RISK:
@@ -89,16 +92,31 @@ class Breakdown:
     def _contributions(self, name: str) -> Floats:
         if self.columns[0] < 0 or not np.isfinite(self.values).all() or not self.values.any():
             return np.full(len(self.values), np.nan)
-        each = self.values[:, None] * self.past.returns_of(self.instruments)[:, self.columns]
-        profits = each.sum(axis=0)
+        gross = np.abs(self.values).sum()
+        weights = self.values[:, None] / gross
+
+        def parts(measure: str, returns: Floats, model: Model) -> Floats:
+            each = weights * returns
+            days = day_weights(measure, each.sum(axis=0), weights.sum(), model)
+            return -gross * (each * days).sum(axis=1)
+
+        returns = self._window_returns()
         if name in MEASURES:
-            direction = self.values.sum() / np.abs(self.values).sum()
-            return -(each * day_weights(name, profits, direction, self.model)).sum(axis=1)
-        market = self.past.market()[self.columns]
-        if np.isnan(self.stress + market[0]):
+            return parts(name, returns, self.model)
+        if not self.crisis.is_known(self.view):
             return np.full(len(self.values), np.nan)
-        weights = stressed_weights(profits, market, self.stress, self.model)
-        return -(each * weights[STRESSED.index(name)]).sum(axis=1)
+        filtered, historical = MEASURES[STRESSED.index(name) :: 2][:2]
+        in_crisis = self.crisis.returns[self.instruments], self.model.in_crisis(self.stress)
+        plain = (parts(measure, returns, self.model) for measure in (filtered, historical))
+        return max(parts(historical, *in_crisis), *plain, key=np.sum)
+
+    def _window_returns(self) -> Floats:
+        grid, held, columns = self.past.grid, self.instruments, self.columns
+        returns = np.ascontiguousarray(grid.returns[held][:, columns])
+        market = proxies.market_of(held, columns, grid)
+        for place in np.flatnonzero(grid.starts[held] > columns[0]):
+            proxies.fill(held[place], columns, grid, market, np.mean(market**2), returns[place])
+        return returns
 
     def _profits_since(self, day: int) -> Floats:
         """What today's quantities have made since a close, or as far back as the window goes."""
@@ -116,11 +134,15 @@ class Breakdown:
         if np.isnan(value):
             return "not valued"
         words = f"{'short' if value < 0 else 'long'} {abs(value):,.0f}"
+        if jump := self.quotes.jumps.get(self.instruments[index]):
+            return (
+                f"{words}, {'at' if jump.is_plausible else 'not at'} {unconfirmed.describe(jump)}"
+            )
         if self.quotes.latest["status"][self.instruments[index]] != STALE:
             return words
         symbol = Input("prices", self._symbol(index))
         if self.view.status(symbol) != STALE:
-            return f"{words}, at a stale {self.quotes.rate_of(self.instruments[index])}"
+            return f"{words}, at a stale {self.quotes.quotations[self.instruments[index]].rate}"
         day = self.view.prices.days[self.quotes.price_rows[self.instruments[index]], -1]
         return f"{words}, at a stale price from {format_day(day)}"
 
@@ -131,40 +153,6 @@ class Breakdown:
         oldest = rows[self.view.prices.times(rows).argmin()]
         return {f"prices/{self.view.prices.keys[oldest]}": int(self.view.prices.times(oldest))}
 
-    def _position_notes(self) -> list[str]:
-        notes = []
-        if self.refused:
-            notes.append(
-                f"Positions left out: {self.refused:,}. The limits are "
-                f"{self.settings.max_portfolios:,} portfolios and "
-                f"{self.settings.max_positions:,} positions."
-            )
-
-        def note(chosen: Any, words: str) -> None:
-            names = [self._symbol(index) for index in np.flatnonzero(chosen).tolist()]
-            if len(names) > _NAMES_IN_A_NOTE:
-                names[_NAMES_IN_A_NOTE:] = [f"{len(names) - _NAMES_IN_A_NOTE} more"]
-            if names:
-                notes.append(f"{words}: {', '.join(names)}.")
-
-        rows = self.quotes.price_rows[self.instruments]
-        heard = rows >= 0
-        heard[heard] = ~np.isnan(self.view.prices.closes[rows[heard], -1])
-        note(~heard, "No price has arrived for")
-        note(heard & np.isnan(self.values), "No positive exchange rate has arrived for")
-        note(self._is_stale(), "Valued at the last price, which is stale")
-        note(
-            self.quotes.latest["price"][self.instruments] < 0, "Risk is unknown at a negative price"
-        )
-        starts = np.where(heard, self.past.starts[self.instruments], -1)
-        if self.columns[0] >= 0:
-            note(starts > self.columns[0], "The benchmark stands in for the missing history of")
-        else:
-            known = int((self.columns >= 0).sum())
-            words = f"Risk needs {len(self.columns)} days of returns and has {known}; the least has"
-            note(heard & (starts == starts.max(initial=0)), words)
-        return notes
-
     def _metric_notes(self, metric: str) -> Iterator[str]:
         settings, view = self.settings, self.view
         if metric in ("beta", "treynor", *STRESSED):
@@ -172,15 +160,13 @@ class Breakdown:
                 yield "This figure needs a `benchmark` in the desk file."
             elif view.row(Input("prices", settings.benchmark)) is None:
                 yield f"No price has arrived for the benchmark {settings.benchmark}."
-        if metric in STRESSED:
+        if metric in STRESSED and self.crisis.is_known(view):
+            first, last = (format_day(int(self.crisis.days[place])) for place in (1, -1))
+            yield f"The benchmark's worst quarter so far is {first} to {last}."
             chance = "unknown" if np.isnan(self.stress) else f"{self.stress:.1%}"
             yield f"The probability from {settings.stress_monitor} is {chance}."
         if metric in Performance._fields:
             yield from self._ratio_notes(metric)
-        if scenario := metric.endswith("_loss") and settings.scenarios[metric[: -len("_loss")]]:
-            for name in scenario.prices:
-                if "*" not in name and name not in view.prices.row_of:
-                    yield f"The scenario moves {name}, for which no price has arrived."
 
     def _ratio_notes(self, metric: str) -> Iterator[str]:
         rate, ratios = self.settings.risk_free, self.ratios

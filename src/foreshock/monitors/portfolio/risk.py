@@ -1,10 +1,12 @@
 """The loss figures of many portfolios, from their past profits."""
 
+import math
+
 import numpy as np
 
 from foreshock.arrays import Floats, Ints
-from foreshock.kernels import in_place_kernel, kernel
-from foreshock.models.portfolio.value_at_risk import MEASURES, Model, measure, stressed_weights
+from foreshock.kernels import kernel
+from foreshock.models.portfolio.value_at_risk import MEASURES, Model, measure, tail_losses
 
 STRESSED = ("stressed_var", "stressed_shortfall")
 
@@ -17,33 +19,28 @@ def losses(
     profits: Floats,
     windows: Ints,
     directions: Floats,
-    market: Floats,
-    stress: float,
+    gross: Floats,
     model: Model,
+    crisis_profits: Floats,
+    crisis_model: Model,
 ) -> Floats:
-    """``MEASURES`` then ``STRESSED``, for each row and its profits.
-
-    ``market`` is NaN on days that it lacks.
-    """
+    """``MEASURES`` then ``STRESSED``, for each row. With no crisis, its profits have no rows."""
     figures = np.full((len(rows), _PLAIN + len(STRESSED)), np.nan)
-    days = windows.shape[1]
-    own, market_own = np.empty(days), np.empty(days)
+    own = np.empty(windows.shape[1])
     for index, row in enumerate(rows):
-        if windows[row, 0] < 0 or np.isnan(directions[row]):
+        if windows[row, 0] < 0 or np.isnan(directions[index]):
             continue
-        columns = windows[row]
-        _pick(profits[index], columns, own)
-        for column, figure in enumerate(measure(own, directions[row], model)):
-            figures[index, column] = figure
-        if not np.isnan(stress + market[columns[0]]):
-            _pick(market, columns, market_own)
-            var, shortfall = stressed_weights(own, market_own, stress, model)
-            figures[index, _PLAIN] = 0.0 - (var * own).sum()
-            figures[index, _PLAIN + 1] = 0.0 - (shortfall * own).sum()
+        # Squares of very large or small sums would not fit. A power of two changes no digit.
+        unit = 2.0 ** max(math.floor(math.log2(gross[index])), -1000)
+        columns, past, found, inverse = windows[row], profits[index], figures[index], 1 / unit
+        for day in range(len(own)):
+            own[day] = past[np.uint64(columns[day])] * inverse
+        measures = measure(own, directions[index], model)
+        if not math.isfinite(measures[-1]):
+            continue
+        for column, figure in enumerate(measures):
+            found[column] = figure * unit
+        if len(crisis_profits) and math.isfinite(crisis_profits[index].sum()):
+            for kind, figure in enumerate(tail_losses(crisis_profits[index], crisis_model)):
+                found[_PLAIN + kind] = max(figure, found[kind], found[2 + kind])
     return figures
-
-
-@in_place_kernel
-def _pick(values: Floats, columns: Ints, picked: Floats) -> None:
-    for day in range(len(picked)):
-        picked[day] = values[np.uint64(columns[day])]
