@@ -12,10 +12,9 @@ from hypothesis import strategies as st
 import foreshock
 from foreshock.analysis import backtest
 from foreshock.analysis.backtest_report import desk_file, omissions
-from foreshock.engine import Engine
 from foreshock.errors import InputError
 from foreshock.models.alarms import alert_days
-from foreshock.reports.recorded_rules import RULES_FILE, read_rules, write_rules
+from foreshock.reports.recorded_rules import RULES_FILE, read_rules
 from tests.desks import desk_of, start
 
 FIGURES = ["episodes", "warned", "by chance", "early", "median lead", "false a year", "time on"]
@@ -25,14 +24,8 @@ DAYS = pd.bdate_range("2001-01-01", periods=1500)
 
 
 def replayed(folder, text, only, **inputs):
-    engine = Engine(desk_of(text, only))
-    with (
-        mock.patch("foreshock.history.replaying.Engine", return_value=engine),
-        mock.patch("foreshock.history.recorder.build_report"),
-    ):
-        alerts = foreshock.replay(config=engine.desk, out=folder, **inputs).alerts
-    write_rules(engine, folder)
-    return alerts
+    with mock.patch("foreshock.history.recorder.build_report"):
+        return foreshock.replay(config=desk_of(text, only), out=folder, **inputs).alerts
 
 
 def check_the_promise(folder, text, only, options=None, **inputs):

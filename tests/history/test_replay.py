@@ -168,6 +168,7 @@ def test_a_recorder_changes_its_folder_only_when_it_finishes(tmp_path, desk):
     with Recorder(Engine(desk), tmp_path) as recorder:
         recorder.finish()
     assert {path.name for path in tmp_path.iterdir()} == {
+        "rules.json",
         "scores.csv",
         "alerts.jsonl",
         "report.html",

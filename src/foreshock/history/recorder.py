@@ -17,6 +17,7 @@ from foreshock.history.report import Run, build_report
 from foreshock.history.sketch import Sketch
 from foreshock.progress import progress
 from foreshock.reports.folder import REPLAY, OutputFolder
+from foreshock.reports.recorded_rules import write_rules
 from foreshock.times import DAY, MINUTE, NEVER, format_time
 
 _CLOSE_UP_SPAN = 5 * DAY
@@ -94,6 +95,7 @@ class Recorder:
             build_report(self._run, sketches).write(self._draft / "report.html")
         if not self._notices.tell():
             (self._draft / "notices.jsonl").unlink()
+        write_rules(self._run.engine, self._draft)
         self._alerts.close()
         self._notices.close()
         self._output.publish()

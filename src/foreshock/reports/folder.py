@@ -11,7 +11,14 @@ import msgspec
 from foreshock.errors import InputError
 
 REPLAY = "replay"
-REPLAY_FILES = ("alerts.jsonl", "scores.csv", "notices.jsonl", "report.html", "backtest.html")
+REPLAY_FILES = (
+    "alerts.jsonl",
+    "scores.csv",
+    "notices.jsonl",
+    "rules.json",
+    "report.html",
+    "backtest.html",
+)
 """With those that later commands derive from them. The first marks a folder as a replay's."""
 
 _RECORD = ".foreshock.json"
