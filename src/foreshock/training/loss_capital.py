@@ -13,9 +13,11 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+from foreshock.arrays import Flags, Ints
 from foreshock.errors import InputError
 from foreshock.evaluation.columns import require_column
 from foreshock.files import ReadOptions, read_table
+from foreshock.models.oprisk.exposure import watched_days
 from foreshock.models.oprisk.history import LOSSES_NEEDED, LossHistory
 from foreshock.models.oprisk.losses import forecast
 from foreshock.progress import track
@@ -55,8 +57,10 @@ def evaluate(job: Job) -> str:
     report = Report("Capital against the losses that followed", read)
     report.text(
         "Periods do not overlap, and each is forecast from earlier losses only. The baseline is "
-        "the same quantile of earlier spans. A small p says that so many breaches are unlikely to "
-        "be chance. Skill is the share of the baseline's quantile loss that the model saves."
+        "the same quantile of earlier spans. Months of an outage, or before the losses really "
+        "start, are neither judged nor in the baseline. A small p says that so many breaches "
+        "are unlikely to be chance. Skill is the share of the baseline's quantile loss that the "
+        "model saves."
     )
     report.table(summary, formats={"expected": ".1f", "p": ".3f", "skill": ".1%"})
     for (months, level), group in groups:
@@ -92,15 +96,22 @@ def _forecasts(losses: pd.Series, recipe: Recipe) -> Iterator[dict[str, object]]
         index.to_numpy("datetime64[ms]").astype(np.int64) for index in (starts, losses.index)
     )
     cuts = np.searchsorted(times, edges)
+    judged = _watched_months(times, edges)
     history = LossHistory.starting(times[0], recipe.half_life_days * DAY)
     for month in track(range(1, len(monthly)), "Months"):
         past = slice(cuts[month - 1], cuts[month])
-        history.advance(edges[month])
+        history.advance(edges[month] - 1)
         history.record(times[past], losses.to_numpy()[past])
-        if month < recipe.warm_up_months or history.counts.sum() < LOSSES_NEEDED:
+        if month < recipe.warm_up_months or history.lack():
             continue
+        earlier = monthly.iloc[:month].where(
+            _watched_months(times[: cuts[month]], edges[: month + 1])
+        )
         for months in recipe.horizon_months:
             if (month - recipe.warm_up_months) % months or month + months > len(monthly):
+                continue
+            spans = earlier.rolling(months).sum().dropna()
+            if spans.empty or not judged[month : month + months].all():
                 continue
             for level in recipe.levels:
                 found = forecast(history, edges[month + months] - edges[month], level)
@@ -111,9 +122,17 @@ def _forecasts(losses: pd.Series, recipe: Recipe) -> Iterator[dict[str, object]]
                     "capital": found.capital,
                     "low": found.low,
                     "high": found.high,
-                    "baseline": monthly.iloc[:month].rolling(months).sum().quantile(level),
+                    "baseline": spans.quantile(level),
                     "loss": monthly.iloc[month : month + months].sum(),
                 }
+
+
+def _watched_months(times: Ints, edges: Ints) -> Flags:
+    """For each month between the edges, whether any of its days was watched."""
+    days = edges // DAY - edges[0] // DAY
+    counts = np.bincount(times // DAY - edges[0] // DAY, minlength=days[-1])
+    watched = watched_days(counts[::-1].astype(float), len(counts), 0)[::-1]
+    return np.logical_or.reduceat(watched, days[:-1])
 
 
 def _judge(group: pd.DataFrame) -> dict[str, float]:

@@ -73,7 +73,7 @@ def test_clustered_losses_call_for_more_capital():
     random = np.random.default_rng(3)
     amounts, even = random.lognormal(7, 0.5, 3600), np.linspace(0, 3 * YEAR, 3600).astype(int)
     calm, stormy = history_of(even, amounts), history_of(even // (3 * MONTH) * 3 * MONTH, amounts)
-    assert calm.dispersion() == 1
+    assert calm.frequency().dispersion() == 1
     assert forecast(stormy, YEAR, 0.99).capital > 1.5 * forecast(calm, YEAR, 0.99).capital
 
 

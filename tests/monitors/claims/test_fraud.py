@@ -34,6 +34,10 @@ def notices(run):
     return [notice for outcome in run.outcomes for notice in outcome.notices]
 
 
+def said(run):
+    return " ".join(map(str, run.engine.monitors["claim_fraud"].diagnose(run.engine.view)))
+
+
 def members(run):
     classifier = run.engine.monitors["claim_fraud"].snapshot()["triage"]["classifier"]
     return classifier["profile"]["members"].tolist()
@@ -108,6 +112,53 @@ def test_an_installed_entry_point_supplies_the_classifier(tmp_path, monkeypatch)
     run.feed(claims=[Claim("a", "motor", end_of_day(3), 1.0, PLAIN, fraud=True)])
     run.feed(claims=[Claim("b", "motor", end_of_day(4), 1.0, PLAIN)])
     assert [notice.body["probability"] for notice in notices(run)] == [1]
+
+
+@pytest.mark.parametrize("settings", ["", RIVER])
+def test_claims_without_amounts_are_scored(settings):
+    run = taught(settings).feed(claims=[Claim("x", "motor", end_of_day(3), attributes=SHADY)])
+    (notice,) = notices(run)
+    assert notice.body["amount"] is None
+    assert notice.body["summary"].startswith("motor claim: ")
+
+
+def test_a_book_without_attributes_is_unknown_and_says_so():
+    run = taught().feed(claims=[Claim("x", "home", end_of_day(3), 1.0, {"new": 1})])
+    assert run.values("claim_fraud", "home", "flagged") == [None]
+    assert run.values("claim_fraud", "home", "probability") == [None]
+    assert "are not scored (1 so far, such as 'x')" in said(run)
+
+
+def test_it_says_that_verdicts_are_lacking_or_teach_nothing():
+    run = desk().feed(claims=[Claim("x", "motor", end_of_day(1), 1.0, SHADY, fraud=True)])
+    assert "there are 1 of fraud and 0 of none" in said(run)
+    assert "teach nothing (110 so far" in said(taught("open_claims = 40"))
+    assert "verdicts" not in said(taught())
+
+
+def test_a_setting_that_names_no_attribute_is_unmatched_even_after_a_restart():
+    settings = 'ignore = ["Channel", "chanel"]\ncategorical = ["branch"]'
+    restarted = desk(settings)
+    restarted.engine.restore(taught(settings).engine.snapshot())
+    found = restarted.engine.monitors["claim_fraud"].diagnose(restarted.engine.view)
+    assert [(one.subject, one.cause.split()[-1]) for one in found if one.kind == "unmatched"] == [
+        ("monitors.claim_fraud.ignore", "chanel"),
+        ("monitors.claim_fraud.categorical", "branch"),
+    ]
+
+
+@pytest.mark.parametrize("settings", ["", RIVER])
+def test_attributes_past_the_limit_are_named(settings):
+    many = {f"a{number:03}": 1 for number in range(255)}
+    run = taught(settings).feed(claims=[Claim("x", "motor", end_of_day(3), 1.0, many, fraud=True)])
+    assert "no room for the attribute a253, a254" in said(run)
+
+
+def test_one_absurd_attribute_does_not_break_a_river_classifier():
+    absurd = Claim("x", "motor", end_of_day(3), 1.0, {"policy_age_days": 1e308}, fraud=False)
+    loud = Claim("y", "motor", end_of_day(4), 1.0, SHADY | {"channel": "WEB"})
+    (notice,) = notices(taught(RIVER).feed(claims=[absurd, loud]))
+    assert set(notice.body["shares"]) == set(SHADY)
 
 
 def test_another_classifier_starts_afresh():

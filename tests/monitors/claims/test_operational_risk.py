@@ -80,6 +80,26 @@ def test_follows_another_monitor_and_turns_stale_with_it():
     assert run.history("operational_risk", "motor", "capital")[-1][1:] == (None, "stale")
 
 
+def said(run, kind):
+    found = run.engine.monitors["operational_risk"].diagnose(run.engine.view)
+    return " ".join(str(one) for one in found if one.kind == kind)
+
+
+def test_a_percentage_sent_as_a_share_is_unknown_until_it_is_corrected():
+    run = publish(desk(), 2, junior_underwriters=30)
+    assert latest(run) is None
+    assert "junior_underwriters is not a share" in said(run, "unjudged")
+    assert latest(publish(run, 3, junior_underwriters=0.3)) > 0
+
+
+def test_names_that_match_nothing_and_nodes_without_evidence_are_named():
+    run = publish(publish(desk(FROM_INDICATORS), 2, sales=1), 3, "Motor", random_checks=0.1)
+    assert "'growth' has never appeared" in said(run, "unmatched")
+    assert "sales" not in said(run, "unmatched")
+    assert "published for Motor" in said(run, "ignored")
+    assert "takes random_checks from its prior" in said(run, "assumed")
+
+
 def test_sets_must_match_the_states_of_the_node():
     with pytest.raises(DeskError, match="a set for each of Up, Down"):
         desk(FROM_PRICES.replace("Down", "Falling"))

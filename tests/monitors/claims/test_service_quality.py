@@ -50,7 +50,20 @@ def test_only_confident_evidence_fires_and_only_a_new_audit_resolves(run):
     assert run.changes[-1] == ("ServiceErrorsHigh", "portal", "resolved")
 
 
-def test_an_impossible_audit_is_left_out_and_reported(run):
-    run.feed(indicators=audit(1, 2, 10) + audit(2, 10, 2))
+def test_an_audit_of_nothing_neither_ages_the_others_nor_refreshes_the_service(run):
+    run.feed(indicators=audit(1, 20, 40) + audit(91, 0, 0))
+    assert latest(run, "high") < 0.7
+    assert run.at(end_of_day(110)).history("service_quality", "portal", "low")[-1][2] == "stale"
+
+
+def test_half_an_audit_is_named(run):
+    run.feed(indicators=audit(1, 9, 10, "March")[:1])
+    (found,) = run.engine.monitors["service_quality"].diagnose(run.engine.view)
+    assert "portal March" in found.cause
+
+
+@pytest.mark.parametrize(("errors", "cases"), [(10, 2), (-1, 5), (0, 1e-300), (1e100, 1e100)])
+def test_an_impossible_audit_is_left_out_and_reported(run, errors, cases):
+    run.feed(indicators=audit(1, 2, 10) + audit(2, errors, cases))
     assert latest(run, "error_rate") == pytest.approx(2.5 / 11)
     assert run.changes == [("AuditImpossible", "portal", "firing")]

@@ -77,6 +77,15 @@ class OnlineNAC(Classifier):
         """How many examples of ``False`` and of ``True`` are remembered."""
         return self._profile.members
 
+    def knows_any(self, x: Record) -> bool:
+        """Whether it has learnt about any feature that the record has a value for."""
+        return any(x[name] is not None for name in x if name in self._known)
+
+    def beyond_limit(self, names: Collection[str]) -> list[str]:
+        """Those of the names that it has no room for."""
+        is_full = len(self._known) >= MAX_FEATURES
+        return [name for name in names if is_full and name not in self._known]
+
     def learn_one(self, x: Record, y: Any, *, seen: bytes = b"") -> None:
         """``seen`` is what `score_one` saw of this example, if it was scored before its verdict.
 

@@ -3,7 +3,7 @@
 import importlib
 import inspect
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from importlib.metadata import entry_points
 from typing import Any
 
@@ -14,9 +14,12 @@ from river.base import Classifier
 from foreshock.archive import Tree
 from foreshock.arrays import Ints
 from foreshock.errors import InputError
-from foreshock.models.nac.online import Record
+from foreshock.models.nac.online import MAX_FEATURES, Record
 
 ENTRY_POINTS = "foreshock.classifiers"
+_LARGEST_NUMBER = 1e30
+_LONGEST_TEXT = 200
+"""Beyond these, one attribute could overflow a running variance or fill the memory."""
 
 
 def find_classifier(name: str, parameters: Mapping[str, Any]) -> Any:
@@ -60,8 +63,8 @@ class PlugIn:
     makes a restored model the very same as one that never stopped.
     """
 
-    def __init__(self, blank: Classifier, window: int) -> None:
-        self._blank, self._window = blank, window
+    def __init__(self, blank: Classifier, window: int, categorical: Collection[str] = ()) -> None:
+        self._blank, self._window, self._categorical = blank, window, categorical
         # Some classifiers give no probabilities or refuse negative numbers. Find out at start-up.
         try:
             self._relearn([({"number": -size, "text": "a"}, size > 10) for size in range(20)])
@@ -76,8 +79,17 @@ class PlugIn:
     def members(self) -> Ints:
         return self._members
 
+    def knows_any(self, x: Record) -> bool:
+        return bool(self._present(x))
+
+    def beyond_limit(self, names: Collection[str]) -> list[str]:
+        is_full = len(self._known) >= MAX_FEATURES
+        return [name for name in names if is_full and name not in self._known]
+
     def learn_one(self, x: Record, y: bool, *, seen: bytes = b"") -> None:
-        self._examples.append((x := _present(x), y))
+        new = sorted(name for name in x.keys() - self._known if _is_usable(x[name]))
+        self._known.update(new[: MAX_FEATURES - len(self._known)])
+        self._examples.append((x := self._present(x), y))
         self._members[int(y)] += 1
         self._model.learn_one(x, y)
         if len(self._examples) >= 2 * self._window:
@@ -87,7 +99,7 @@ class PlugIn:
         """River models cannot unlearn: the old example stays until the window has passed it."""
 
     def score_one(self, x: Record) -> tuple[float, bytes]:
-        return float(self._model.predict_proba_one(_present(x)).get(True, 0.0)), b""
+        return float(self._model.predict_proba_one(self._present(x)).get(True, 0.0)), b""
 
     def shares_one(self, x: Record) -> dict[str, float]:
         """How much of the log-odds goes when each feature in turn is withheld."""
@@ -103,6 +115,7 @@ class PlugIn:
     def _relearn(self, examples: list[tuple[Record, bool]]) -> None:
         self._model = self._blank.clone()
         self._examples: list[tuple[Record, bool]] = []
+        self._known: set[str] = set()
         self._members = np.zeros(2, np.int64)
         for x, y in examples:
             self.learn_one(x, y)
@@ -111,6 +124,15 @@ class PlugIn:
         chance = min(max(self.score_one(x)[0], 1e-9), 1 - 1e-9)
         return math.log(chance / (1 - chance))
 
+    def _present(self, record: Record) -> dict[Any, Any]:
+        present = {}
+        for name in sorted(self._known.intersection(record)):
+            if isinstance(value := record[name], str):
+                present[name] = value[:_LONGEST_TEXT].casefold()
+            elif _is_usable(value):
+                present[name] = str(float(value)) if name in self._categorical else value
+        return present
 
-def _present(record: Record) -> dict[Any, Any]:
-    return {name: record[name] for name in sorted(record) if record[name] is not None}
+
+def _is_usable(value: Any) -> bool:
+    return isinstance(value, str) or (value is not None and abs(value) <= _LARGEST_NUMBER)

@@ -47,7 +47,7 @@ class Triage:
         """Open a case, in place of any that the claim has."""
         chance, seen = self.classifier.score_one(attributes)
         case, usual = Case(_encode(attributes), seen), self.usual
-        if not math.isnan(usual):
+        if not math.isnan(usual + chance) and self.classifier.knows_any(attributes):
             case.probability, case.counted = chance, True
             case.flagged = chance * (1 - usual) > self._review_odds * usual * (1 - chance)
         self.cases.pop(claim, None)
@@ -61,8 +61,8 @@ class Triage:
         """An amendment without attributes leaves them as they were."""
         return bool(attributes) and case.verdict is None and attributes != _decode(case.attributes)
 
-    def learn(self, case: Case | None, restated: Record, verdict: bool, was: bool | None) -> None:
-        """Learn a verdict, in place of the one that there ``was``.
+    def learn(self, case: Case | None, restated: Record, verdict: bool, was: bool | None) -> bool:
+        """Learn a verdict, in place of the one that there ``was``. False if it has no attributes.
 
         The attributes as scored are preferred: an investigation may write its finding into them.
         """
@@ -73,6 +73,7 @@ class Triage:
             if was is not None:
                 self.classifier.forget_one(attributes, was)
             self.classifier.learn_one(attributes, verdict, seen=case.seen if case else b"")
+        return verdict == was or bool(attributes)
 
     def reasons(self, attributes: Record) -> dict[str, float]:
         """The attributes that raise the odds of fraud most, each with its term in the log-odds."""

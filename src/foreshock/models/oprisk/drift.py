@@ -13,6 +13,9 @@ _SPEEDS = np.array([0, 0.003, 0.01, 0.03, 0.1, 0.3, 1, 3])
 """The variance of a month's step, over that of an ordinary month's noise."""
 _SPEED_PRIOR = np.log([7, 1, 1, 1, 1, 1, 1, 1])
 _MONTHS_NEEDED = 6
+_FARTHEST_MOVE = np.log(4)
+_WIDEST_DEVIATION = 0.35
+"""Bounds on a logarithm. A jump or an odd month reads as a wild walk, which would never end."""
 
 
 def drift(
@@ -21,7 +24,7 @@ def drift(
     """Draws of the mean level over the next ``months``, less the figures' weighted average.
 
     Figures come newest first, each with its relative precision, which is 0 if it is unknown.
-    ``draws`` holds two rows of normal scores, with a column for each result.
+    They are logarithms. ``draws`` holds two rows of normal scores, with a column for each result.
     """
     known = np.flatnonzero(precisions)
     if len(known) < _MONTHS_NEEDED or np.ptp(figures[known]) < 1e-9:
@@ -45,4 +48,6 @@ def drift(
     ahead = doubt + _SPEEDS * (known[0] + 1 + months / 3)
     deviation = np.sqrt(ahead * squares / (len(known) - 1))
     moved = level - np.average(figures[known], weights=(weights * precisions)[known])
+    moved = np.clip(moved, -_FARTHEST_MOVE, _FARTHEST_MOVE)
+    deviation = np.minimum(deviation, _WIDEST_DEVIATION)
     return np.where(speed > 0, moved[speed] + deviation[speed] * draws[1], 0)

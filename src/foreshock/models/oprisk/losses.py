@@ -15,10 +15,9 @@ from scipy import special
 from foreshock.arrays import Floats
 from foreshock.models.oprisk.compound import compound
 from foreshock.models.oprisk.drift import drift
-from foreshock.models.oprisk.history import EDGES, MONTH, LossHistory
+from foreshock.models.oprisk.history import EDGES, MONTH, TAIL_LOSSES, Frequency, LossHistory
 
 _TAIL_SHARE = 0.1
-_TAIL_LOSSES = 10
 _TAIL_SIZES = 192
 _SHAPES = np.linspace(-0.29, 1.19, 38)
 _SHAPE_PRIOR = -(((_SHAPES - 0.3) / 0.3) ** 2) / 2
@@ -34,7 +33,10 @@ class Capital(NamedTuple):
     """The quantile of the total loss, allowing for what is not known of the parameters."""
     low: float
     high: float
-    """The 97% credible interval of the quantile that knowing them would give."""
+    """The 97% credible interval of the quantile that knowing them would give.
+
+    It is widened to hold ``capital`` where doubt about the parameters outweighs chance.
+    """
     median: float
     losses: float
     """How many losses are expected."""
@@ -42,20 +44,24 @@ class Capital(NamedTuple):
 
 
 def forecast(history: LossHistory, horizon: int, level: float) -> Capital:
-    """The total loss over the next ``horizon``. Needs a few dozen losses and some time.
+    """The total loss over the next ``horizon``. The history must lack nothing.
 
     Thousands of posterior draws are ranked by a rough quantile, and one from each stratum of that
     ranking is compounded. The strata grow thinner towards the harsh end, where capital is decided.
     """
     draws = _draws(round(_DRAWS_BEYOND_THE_LEVEL / min(1 - level, 0.01)))
-    seen, dispersion = history.counts.sum(), history.dispersion()
+    frequency = history.frequency()
+    dispersion = frequency.dispersion()
     # Jeffreys's prior gives a Gamma posterior. Clustered losses say less than their number.
-    evidence = _at(draws[0], partial(special.gammaincinv, seen / dispersion + 0.5))
-    more, dearer = _growth(history, horizon, draws[5:])
-    losses = more * evidence * dispersion * horizon / history.exposure()
+    evidence = _at(draws[0], partial(special.gammaincinv, frequency.losses / dispersion + 0.5))
+    more, dearer = _growth(history, frequency, horizon, draws[5:])
+    losses = more * evidence * dispersion * horizon / frequency.exposure
 
-    larger = np.cumsum(history.counts[::-1])[::-1]
-    first = np.flatnonzero(larger >= min(max(_TAIL_SHARE * seen, _TAIL_LOSSES), seen / 2))[-1]
+    start, end = history.credible_bins()
+    larger = np.cumsum(history.counts[:end][::-1])[::-1]
+    seen = larger[0]
+    tail = np.flatnonzero(larger >= min(max(_TAIL_SHARE * seen, TAIL_LOSSES), seen / 2))
+    first = max(tail[-1], start)
     in_tail, threshold = larger[first], EDGES[first]
     in_tails = losses * _at(
         draws[1], partial(special.betaincinv, in_tail + 0.5, seen - in_tail + 0.5)
@@ -63,7 +69,7 @@ def forecast(history: LossHistory, horizon: int, level: float) -> Capital:
     body_sizes, body_chances, body_error = _body(history, first)
     body_scales = np.exp(body_error * draws[2])
     shapes, scales = _tail_posterior(
-        history.counts[first:], EDGES[first:] / threshold - 1, special.ndtr(draws[3:5])
+        history.counts[first:end], EDGES[first:] / threshold - 1, special.ndtr(draws[3:5])
     )
 
     rough = (losses - in_tails) * body_scales * (body_chances @ body_sizes)
@@ -76,8 +82,10 @@ def forecast(history: LossHistory, horizon: int, level: float) -> Capital:
     sizes = dearer[rows] * np.hstack([body_scales[rows] * body_sizes, threshold * (1 + excesses)])
     counts = np.hstack([(losses - in_tails)[rows] * body_chances, in_tails[rows] * tail_chances])
     totals = compound(sizes, counts, dispersion, level)
-    low, high = np.interp(_INTERVAL, ranks, np.sort(totals.quantiles(level)))
     capital, median = (totals.pooled_quantile(one, weights) for one in (level, 0.5))
+    own = np.sort(totals.quantiles(level))
+    low, high, harsh = np.interp([*_INTERVAL, 1 - (1 - level) / 4], ranks, own)
+    low, high = min(low, capital), high if high > capital else max(harsh, capital)
     return Capital(capital, low, high, median, losses.mean(), shapes.mean())
 
 
@@ -108,12 +116,15 @@ def _rough_tail_total(counts: Floats, shapes: Floats, scales: Floats, level: flo
     return counts + scales * (counts * (1 - rare * largest) / (1 - shapes) + (largest - 1) / shapes)
 
 
-def _growth(history: LossHistory, horizon: int, draws: Floats) -> tuple[Floats, Floats]:
+def _growth(
+    history: LossHistory, frequency: Frequency, horizon: int, draws: Floats
+) -> tuple[Floats, Floats]:
     """Draws of the factors by which the number and the size of losses will exceed the past's."""
-    counts, log_sums, weights = history.whole_months()
-    ahead = horizon / MONTH
-    more = drift(np.log1p(counts), np.ones_like(counts), weights, ahead, draws[:2])
-    dearer = drift(log_sums / np.maximum(counts, 1), counts, weights, ahead, draws[2:])
+    counts, weights, ahead = frequency.monthly, frequency.weights, horizon / MONTH
+    watched = np.where(np.isnan(counts), 0, 1.0)
+    more = drift(np.log1p(np.maximum(counts, 0)), watched, weights, ahead, draws[:2])
+    log_sizes, losses = history.monthly_sizes()
+    dearer = drift(log_sizes, losses * watched, weights, ahead, draws[2:])
     return np.exp(more), np.exp(dearer)
 
 
@@ -123,7 +134,8 @@ def _body(history: LossHistory, end: int) -> tuple[Floats, Floats, float]:
     if not len(used):
         return EDGES[[end]], np.ones(1), 0.0
     counts = history.counts[used]
-    sizes, chances = history.sums[used] / counts, counts / counts.sum()
+    sizes = np.clip(history.sums[used] / counts, EDGES[used], EDGES[used + 1])
+    chances = counts / counts.sum()
     error = np.sqrt(chances @ (sizes / (chances @ sizes) - 1) ** 2 / (counts.sum() + 1))
     return sizes, chances, float(error)
 

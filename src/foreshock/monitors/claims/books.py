@@ -1,12 +1,29 @@
 """What the monitors of the claims stream share: sums by book and day."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from foreshock.arrays import Floats, Ints
+from foreshock.archive import Tree
+from foreshock.arrays import Floats, Ints, Names
+from foreshock.diagnostics import Diagnostic, Kind
 from foreshock.monitors import Column, Table, View
+
+_NAMED = 5
+
+
+def about_books(
+    books: Sequence[str] | Names, kind: Kind, cause: str, fix: str
+) -> Iterator[Diagnostic]:
+    """One diagnostic for all the books that it holds for, if there are any."""
+    if len(books):
+        yield Diagnostic(kind, f"claims/{first_few(books)}", cause, fix)
+
+
+def first_few(names: Sequence[str] | Names) -> str:
+    more = f" and {len(names) - _NAMED:,} more" if len(names) > _NAMED else ""
+    return ", ".join(sorted(names)[:_NAMED]) + more
 
 
 class Postings(NamedTuple):
@@ -16,6 +33,7 @@ class Postings(NamedTuple):
     times: Ints
     """When the claim was first made, however much later it was amended."""
     amounts: Floats
+    """NaN where there is none."""
     signs: Ints
 
     @classmethod
@@ -35,7 +53,10 @@ class Postings(NamedTuple):
 
 
 class DailySums(Table):
-    """For each book, some measures summed by day, today first."""
+    """For each book, some measures summed by day, today first.
+
+    A book is ``opened`` on the day that its first claim arrives, whatever that claim's date.
+    """
 
     def __init__(self, measures: int, days: int, surges: int) -> None:
         super().__init__(
@@ -50,9 +71,7 @@ class DailySums(Table):
         known = len(self)
         rows = self.add(books)
         sums, depth = self["sums"], self["sums"].shape[2]
-        if len(self) > known:
-            self["today"][known:] = self["opened"][known:] = today
-            np.minimum.at(self["opened"], rows[rows >= known], days[rows >= known])
+        self["today"][known:] = self["opened"][known:] = today
         ages = today - days
         if passed := known and min(today - self["today"][0], depth):
             sums[..., passed:] = sums[..., : depth - passed]
@@ -68,6 +87,8 @@ class DailySums(Table):
         self["surges"][rows[heard]] = surges[heard]
         surges[:] = self["surges"][rows]
 
-    def whole_days(self, rows: Ints) -> Ints:
-        """How many days each book has been watched, today included and its first left out."""
-        return self["today"][rows] - self["opened"][rows]
+    def restore(self, snapshot: Tree) -> None:
+        """Measures that were added since the snapshot start at zero."""
+        super().restore(snapshot)
+        stored = snapshot["columns"]["sums"]
+        self["sums"][self.add(snapshot["keys"]), : stored.shape[1]] = stored

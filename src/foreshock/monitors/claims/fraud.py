@@ -1,7 +1,8 @@
 """A fraud score for every claim, and a watch on each book's share of suspicious ones."""
 
 import math
-from functools import cached_property, lru_cache
+from collections.abc import Iterator
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -11,8 +12,10 @@ import numpy as np
 from foreshock.archive import Tree, fingerprint
 from foreshock.arrays import Floats, Ints
 from foreshock.desk.section import DeskPath
-from foreshock.feeds.events import Attribute, Claim
+from foreshock.feeds.claims import Tally
+from foreshock.feeds.events import Claim
 from foreshock.monitors import (
+    Diagnostic,
     Driver,
     Explanation,
     Input,
@@ -25,7 +28,8 @@ from foreshock.monitors import (
     Section,
     View,
 )
-from foreshock.monitors.claims.books import DailySums
+from foreshock.monitors.claims.attributes import AttributeFilter, Attributes, feature_name, spoken
+from foreshock.monitors.claims.books import DailySums, about_books
 from foreshock.monitors.claims.feed import book_status, last_heard, touched
 from foreshock.monitors.forecasts import Forecast
 from foreshock.times import DAY
@@ -33,13 +37,21 @@ from foreshock.times import DAY
 if TYPE_CHECKING:
     from foreshock.models.nac.triage import Case, Triage
 
-Attributes = dict[str, Attribute]
-
 _RECENT_DAYS, _USUAL_DAYS = 14, 364
 _USUAL_CLAIMS_NEEDED = 50
 _DRIFT = 0.03
 """Wander in the arcsine root of a flagged share that is no news, however large the book."""
 _SHRINKAGE_CLAIMS = 10
+_LEFT_OUT = {
+    "bare": (
+        "claims with no attribute that the classifier knows are not scored",
+        "Send `attributes` under the names that claims with verdicts have",
+    ),
+    "unlearnt": (
+        "verdicts on claims whose attributes were never sent or are no longer kept teach nothing",
+        "Restate the attributes with the verdict, or raise `open_claims`",
+    ),
+}
 
 
 class ClaimFraud(Monitor):
@@ -104,7 +116,8 @@ class ClaimFraud(Monitor):
             raise ValueError("give `model` or `classifier`, not both")
         self.books = DailySums(measures=3, days=_RECENT_DAYS + _USUAL_DAYS, surges=1)
         self.forecast: Forecast = Forecast()
-        self._ignored = _lower(settings.ignore)
+        self._filter = AttributeFilter(settings.ignore, settings.categorical)
+        self._tally = Tally()
         self._stored = Path(settings.model).read_bytes() if settings.model else b""
         self.model_version = settings.classifier or "online"
         if settings.model:
@@ -124,12 +137,13 @@ class ClaimFraud(Monitor):
         classifier: OnlineNAC | PlugIn
         if settings.classifier:
             blank = find_classifier(settings.classifier, settings.parameters)
-            classifier = PlugIn(blank, settings.window)
+            classifier = PlugIn(blank, settings.window, self._filter.categorical)
         else:
-            classifier = OnlineNAC(settings.window, _lower(settings.categorical))
+            classifier = OnlineNAC(settings.window, self._filter.categorical)
             if settings.model:
                 model, features = unpack_model(self._stored, settings.model)
-                classifier.start_from(model, _lower(tuple(features)))
+                self._filter.trained = tuple(map(feature_name, features))
+                classifier.start_from(model, self._filter.trained)
         return Triage(classifier, settings.review_odds, settings.open_claims)
 
     def step(self, view: View) -> Reading | None:
@@ -147,10 +161,12 @@ class ClaimFraud(Monitor):
 
         for change in view.claims:
             claim, previous = change.claim, change.previous
-            attributes = claim.attributes and self._usable(claim.attributes)
+            attributes = claim.attributes and self._filter.usable(claim.attributes)
             case = old = triage.cases.get(claim.id) if previous else None
             if not previous or (old and claim.fraud is None and triage.is_revised(old, attributes)):
                 case = triage.score(claim.id, attributes)
+                if not case.counted and not math.isnan(triage.usual):
+                    self._tally.add("bare", claim.id)
                 if case.flagged and claim.fraud is None:
                     notices.append(self._notice(claim, case, attributes))
             if not previous or case is not old or claim.book != previous.book:
@@ -161,7 +177,9 @@ class ClaimFraud(Monitor):
             if claim.fraud is not None:
                 if case and case.verdict is None and not math.isnan(case.probability):
                     settled.append((case.probability, claim.fraud))
-                triage.learn(case, attributes, claim.fraud, previous.fraud if previous else None)
+                was = previous.fraud if previous else None
+                if not triage.learn(case, attributes, claim.fraud, was):
+                    self._tally.add("unlearnt", claim.id)
 
         if settled:
             self.forecast.settle(*np.array(settled).T)
@@ -186,11 +204,38 @@ class ClaimFraud(Monitor):
             notes=[f"Recent claims have a mean chance of fraud of {chance:.1%}."],
         )
 
+    def diagnose(self, view: View) -> Iterator[Diagnostic]:
+        if not len(self.books):
+            return
+        table, classifier = f"monitors.{self.name}", self._triage.classifier
+        yield from self._filter.diagnose(table, classifier)
+        for what, (cause, fix) in _LEFT_OUT.items():
+            if what in self._tally:
+                yield Diagnostic("ignored", table, f"{cause} ({self._tally.describe(what)})", fix)
+        if math.isnan(self._triage.usual):
+            honest, fraudulent = classifier.members.tolist()
+            yield Diagnostic(
+                "unjudged",
+                table,
+                f"no claim is scored before ten verdicts of each kind; there are {fraudulent:,} of "
+                f"fraud and {honest:,} of none",
+                "Send verdicts as `fraud` (in a file, --column fraud=COLUMN), or give a `model`",
+            )
+        else:
+            earlier = self.books["sums"][:, 0, _RECENT_DAYS:].sum(axis=1)
+            yield from about_books(
+                self.books.keys[earlier < _USUAL_CLAIMS_NEEDED],
+                "unjudged",
+                f"a fraud surge needs {_USUAL_CLAIMS_NEEDED} scored claims over two weeks old",
+                "Wait, or send the book's history",
+            )
+
     def snapshot(self) -> Tree:
         if not len(self.books):
             return {}
         basis = {"basis": self._basis(), "review_odds": self.settings.review_odds}
-        return super().snapshot() | basis | {"triage": self._triage.snapshot()}
+        found = {"tally": self._tally.snapshot(), "filter": self._filter.snapshot()}
+        return super().snapshot() | basis | found | {"triage": self._triage.snapshot()}
 
     def restore(self, snapshot: Tree) -> None:
         """What is usual starts afresh if flags mean something else now, or it would page."""
@@ -198,18 +243,13 @@ class ClaimFraud(Monitor):
             same = snapshot["basis"] == self._basis()
             self._triage.restore(snapshot["triage"], same_classifier=same)
             super().restore(snapshot)
+            self._tally.restore(snapshot.get("tally"))
+            if same and "filter" in snapshot:
+                self._filter.restore(snapshot["filter"])
             if not same or snapshot["review_odds"] != self.settings.review_odds:
                 self.books["sums"][:], self.books["surges"][:] = 0, np.nan
                 for case in self._triage.cases.values():
                     case.counted = False
-
-    def _usable(self, attributes: Attributes) -> Attributes:
-        """Names are in lower case, since a file's header and a feed seldom agree on it."""
-        names = _lower(tuple(attributes))
-        usable = dict(zip(names, attributes.values(), strict=True))
-        for name in self._ignored:
-            usable.pop(name, None)
-        return usable
 
     def _basis(self) -> str:
         settings = self.settings
@@ -219,12 +259,12 @@ class ClaimFraud(Monitor):
 
     def _notice(self, claim: Claim, case: Case, attributes: Attributes) -> Notice:
         usual, shares = self._triage.usual, self._triage.reasons(attributes)
-        as_sent = {name.lower(): name for name in claim.attributes}
+        as_sent = {feature_name(name): name for name in claim.attributes}
         amount = "" if claim.amount is None else f" of {claim.amount:,.0f}"
         body = {
             "summary": f"{claim.book} claim{amount}: "
             f"{case.probability:.0%} chance of fraud, usually {usual:.0%}",
-            "reasons": [f"{as_sent[name]} is {_spoken(attributes[name])}" for name in shares],
+            "reasons": [f"{as_sent[name]} is {spoken(attributes[name])}" for name in shares],
             "shares": {as_sent[name]: share for name, share in shares.items()},
             "claim": claim.id,
             "book": claim.book,
@@ -249,17 +289,6 @@ class ClaimFraud(Monitor):
             surge = rise / np.sqrt(1 / (4 * claims + 2) + 1 / (4 * earlier + 2) + _DRIFT**2)
             odds_ratio = shrunk * (1 - usual) / (usual * (1 - shrunk))
             chance = np.where(claims > 0, expected / claims, np.nan)
-        flagged = np.where(np.isnan(self._triage.usual), np.nan, flagged)
+        # Where no claim has been scored, that none is flagged is no good news.
+        flagged = np.where(sums[:, 0].any(axis=1), flagged, np.nan)
         return np.column_stack([chance, flagged, share, usual_share, surge, odds_ratio])
-
-
-@lru_cache(maxsize=64)
-def _lower(names: tuple[str, ...]) -> tuple[str, ...]:
-    return tuple(map(str.lower, names))
-
-
-def _spoken(value: Attribute) -> str:
-    """The same for 31 from a topic as for 31.0 from a file."""
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    return value[:80] if isinstance(value, str) else f"{value:.10g}"

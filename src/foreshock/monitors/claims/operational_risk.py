@@ -1,5 +1,6 @@
 """The fraud network on live evidence: the capital that today's conditions call for."""
 
+from collections.abc import Iterator
 from importlib.resources import files
 from pathlib import Path
 from typing import Annotated
@@ -16,6 +17,7 @@ from foreshock.models.network.drivers import withdraw_each
 from foreshock.models.oprisk.capital import COST, FRAUD, capital_at_risk, state_costs
 from foreshock.monitors import (
     STALE,
+    Diagnostic,
     Driver,
     Explanation,
     Input,
@@ -29,8 +31,9 @@ from foreshock.monitors import (
     Table,
     View,
 )
+from foreshock.monitors.claims.books import about_books, first_few
 from foreshock.monitors.claims.feed import book_status, last_heard
-from foreshock.monitors.claims.sources import Source, usual_sources
+from foreshock.monitors.claims.sources import EVERY_BOOK, Source, usual_sources
 
 
 class OperationalRisk(Monitor):
@@ -141,6 +144,52 @@ class OperationalRisk(Monitor):
         drivers.sort(key=lambda driver: -abs(driver.effect))
         notes = [] if self.settings.network else ["The network's tables are illustrative."]
         return Explanation(drivers, times | last_heard(view, key), nodes, notes)
+
+    def diagnose(self, view: View) -> Iterator[Diagnostic]:
+        table, books = f"monitors.{self.name}", self.books.keys
+        if not len(books):
+            return
+        if not self.settings.network:
+            cause = "its tables and costs illustrate a paper, and describe no real insurer"
+            fix = "Learn a `network` with `foreshock train operational_risk`"
+            yield Diagnostic("assumed", table, cause, fix)
+        for node, source in self._sources.items():
+            if node in self.settings.evidence and source.is_unmatched(view):
+                cause = f"{source.indicator or source.key!r} has never appeared"
+                yield Diagnostic(
+                    "unmatched", f"{table}.evidence.{node}", cause, "Send it, or correct its name"
+                )
+                continue
+            readings = {book: source.read(view, book) for book in books}
+            name = source.indicator or f"{source.monitor}'s {source.metric}"
+            yield from about_books(
+                [book for book, (_, time) in readings.items() if time is None],
+                "assumed",
+                f"fraud risk takes {node} from its prior, since {name} is not known",
+                f"Supply it, or name another source in [{table}.evidence.{node}]",
+            )
+            yield from about_books(
+                [
+                    book
+                    for book, (one, time) in readings.items()
+                    if source.share and np.isnan(one) and time is not None
+                ],
+                "unjudged",
+                f"fraud risk is unknown, since {name} is not a share from 0 to 1",
+                "Publish it again, with 30% as 0.3",
+            )
+        read = {source.indicator for source in self._sources.values() if source.share}
+        if strangers := [
+            entity
+            for entity, known in view.indicators.entities.items()
+            if entity != EVERY_BOOK
+            and entity not in self.books.row_of
+            and not read.isdisjoint(known)
+        ]:
+            cause = (
+                f"staffing and controls are published for {first_few(strangers)}, with no claims"
+            )
+            yield Diagnostic("ignored", table, cause, f"Use a book's name, or {EVERY_BOOK!r}")
 
     def _evidence(self, view: View, books: Names, numbers: Floats) -> dict[str, Floats]:
         """Likelihoods by node, from ``numbers[source, book]`` and the claims' scores.

@@ -1,5 +1,6 @@
 """Each service's error rate, from audits of samples of its cases."""
 
+from collections.abc import Iterator
 from typing import Annotated, NamedTuple
 
 import msgspec
@@ -10,6 +11,7 @@ from foreshock.monitors import (
     LIVE,
     STALE,
     Column,
+    Diagnostic,
     Driver,
     Duration,
     Explanation,
@@ -23,9 +25,11 @@ from foreshock.monitors import (
     Table,
     View,
 )
+from foreshock.monitors.claims.books import first_few
 from foreshock.times import DAY, NEVER
 
 CASES, ERRORS = "audit_cases", "audit_errors"
+_MOST_CASES = 1e12
 
 
 class Grade(Section, frozen=True, kw_only=True):
@@ -95,7 +99,8 @@ class ServiceQuality(Monitor):
             route="data",
             summary="An audit's figures cannot be right",
             runbook=Runbook(
-                what_happened="An audit has a negative count, or more errors than cases.",
+                what_happened="An audit has more errors than cases, or a count that is negative, "
+                "beyond belief or a part of one case.",
                 why_it_matters="It is left out, so the error rate may be too low.",
                 how_to_investigate="Check whether the two series were swapped.",
                 what_to_do="Publish the right figures under the same period.",
@@ -125,7 +130,8 @@ class ServiceQuality(Monitor):
 
     def step(self, view: View) -> Reading | None:
         services, changed = self.services, view.indicators.changed
-        audited = sorted({figure.entity for figure in changed if figure.series in (CASES, ERRORS)})
+        entities = {figure.entity for figure in changed if figure.series in (CASES, ERRORS)}
+        audited = sorted(entities.union(services.keys if view.afresh else ()))
         if not audited and not len(services):
             return None
         from foreshock.models.oprisk.error_rate import ErrorRate, graded_posterior
@@ -164,14 +170,31 @@ class ServiceQuality(Monitor):
         detail = f"{errors:,.1f} errors in {cases:,.1f} cases, older audits weighed down"
         return Explanation([Driver("audits", errors / cases, detail)], {f"audits/{key}": latest})
 
+    def diagnose(self, view: View) -> Iterator[Diagnostic]:
+        periods, subject = view.indicators.periods, f"monitors.{self.name}"
+        halves = [
+            f"{service} {period}"
+            for service in self.services.keys
+            for period in periods(service, CASES).keys() ^ periods(service, ERRORS).keys()
+        ]
+        if halves:
+            cause = f"audits with only one of their two figures are left out: {first_few(halves)}"
+            fix = f"Publish {CASES} and {ERRORS} under the same entity and period"
+            yield Diagnostic("ignored", subject, cause, fix)
+        if len(services := self.services.keys[self.services["impossible"] > 0]):
+            cause = f"audits with impossible figures are left out for {first_few(services)}"
+            yield Diagnostic("ignored", subject, cause, "Publish the right ones for those periods")
+
     def _weigh(self, view: View, service: str) -> _Audits:
         errors_in = view.indicators.periods(service, ERRORS)
         audits = [
             (errors.value, cases.value, min(errors.time, cases.time))
             for period, cases in view.indicators.periods(service, CASES).items()
-            if (errors := errors_in.get(period))
+            # An audit of no cases says nothing, so it must not make the others look old.
+            if (errors := errors_in.get(period)) and (errors.value or cases.value)
         ]
-        sound = np.array([one for one in audits if 0 <= one[0] <= one[1]]).reshape(-1, 3)
+        possible = [one for one in audits if 0 <= one[0] <= one[1] and 1 <= one[1] <= _MOST_CASES]
+        sound = np.array(possible).reshape(-1, 3)
         latest = int(sound[:, 2].max(initial=NEVER))
         weights = 0.5 ** ((latest - sound[:, 2:]) / self.settings.half_life)
         wrong, checked = (weights * sound[:, :2]).sum(axis=0).tolist()

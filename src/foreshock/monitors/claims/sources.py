@@ -19,6 +19,8 @@ class Source(Section, frozen=True, kw_only=True):
     metric: str = "probability"
     key: str | None = None
     """The monitor's key. The default is the book, and `*` is the highest of all."""
+    share: bool = False
+    """Whether the indicator lies from 0 to 1. Any other figure then makes the book unknown."""
 
     def __post_init__(self) -> None:
         if (self.indicator is None) == (self.monitor is None):
@@ -29,7 +31,12 @@ class Source(Section, frozen=True, kw_only=True):
         if self.indicator:
             latest = view.indicators.latest
             figure = latest(book, self.indicator) or latest(EVERY_BOOK, self.indicator)
-            return (figure.value, figure.time) if figure else (np.nan, None)
+            if figure is None:
+                return np.nan, None
+            return (
+                np.nan if self.share and not 0 <= figure.value <= 1 else figure.value,
+                figure.time,
+            )
         board, key = view.scores.get(self.monitor or ""), self.key or book
         if board is None or self.metric not in board.metrics or not len(board.table):
             return np.nan, None
@@ -43,9 +50,20 @@ class Source(Section, frozen=True, kw_only=True):
             return np.nan, None
         return float(values[row]), int(board.table["times"][row])
 
+    def is_unmatched(self, view: View) -> bool:
+        """Whether the indicator, or the monitor's key, that it names has never appeared."""
+        if self.indicator:
+            return not any(self.indicator in known for known in view.indicators.entities.values())
+        board = view.scores.get(self.monitor or "")
+        return self.key not in (None, "*") and (board is None or self.key not in board.table.row_of)
+
 
 def _between(**peaks: float) -> dict[str, Shape]:
     return FuzzyVariable.from_peaks(peaks).sets
+
+
+def _share(indicator: str, **peaks: float) -> Source:
+    return Source(indicator=indicator, share=True, sets=_between(**peaks))
 
 
 def usual_sources() -> dict[str, Source]:
@@ -56,13 +74,9 @@ def usual_sources() -> dict[str, Source]:
         "economic_cycle": Source(
             monitor="market_stress", key="*", sets=_between(Up=0.08, Down=0.2)
         ),
-        "underwriter_experience": Source(
-            indicator="junior_underwriters", sets=_between(Senior=0, Junior=1)
-        ),
-        "assessor_experience": Source(
-            indicator="junior_assessors", sets=_between(Senior=0, Junior=1)
-        ),
-        "branch_reliance": Source(indicator="branch_reliance", sets=_between(No=0, Yes=1)),
-        "random_checks": Source(indicator="random_checks", sets=_between(No=0, Yes=0.1)),
-        "loss_adjuster": Source(indicator="loss_adjuster", sets=_between(No=0, Yes=1)),
+        "underwriter_experience": _share("junior_underwriters", Senior=0, Junior=1),
+        "assessor_experience": _share("junior_assessors", Senior=0, Junior=1),
+        "branch_reliance": _share("branch_reliance", No=0, Yes=1),
+        "random_checks": _share("random_checks", No=0, Yes=0.1),
+        "loss_adjuster": _share("loss_adjuster", No=0, Yes=1),
     }

@@ -1,0 +1,101 @@
+"""On which days a book was watched, judged from its daily counts of claims.
+
+A day without claims says something of the rate only if claims would have been seen on it. That
+is not so during an outage, nor among the few backdated claims that precede a feed's real start.
+Only the counts are used, so a backlog that fills a gap makes its days watched again.
+"""
+
+import numpy as np
+
+from foreshock.arrays import Flags, Floats
+from foreshock.kernels import kernel
+
+_START_RATIO = 4
+"""A feed's real start is at least this many times as busy as the stragglers before it."""
+_START_CLAIMS = 20
+_WEEK = 7
+_DAYS_COMPARED = 30
+_LONGEST_HOLIDAY = 5
+_CLAIMS_MISSED = 12
+"""Claims that come at random leave a gap in which so many were due once in 160,000."""
+
+
+@kernel
+def watched_days(counts: Floats, opened: int, recent: int) -> Flags:
+    """Days come newest first, and the first claim arrived ``opened`` days ago.
+
+    The ``recent`` days cannot be the start of the feed. The day that ends an unwatched gap is
+    unwatched too, since it may hold the gap's backlog.
+
+    >>> watched_days(np.array([20.0] * 4 + [0] * 6 + [1]), 10, 0).astype(int).tolist()
+    [1, 1, 1, 0, 0, 0, 0, 0, 0, 0, 0]
+    """
+    watched = np.zeros(len(counts), np.bool_)
+    ages, found = np.empty(len(counts), np.int64), 0
+    history = len(counts) if _is_history(counts, opened) else opened + 1
+    for age in range(_start(counts[:history], recent) + 1):
+        if counts[age] > 0:
+            ages[found] = age
+            found += 1
+    if found < 2:
+        return watched
+
+    gaps = np.zeros(len(counts), np.int64)
+    for index in range(1, found):
+        gaps[ages[index] - ages[index - 1]] += 1
+    usual = long = seen = 0
+    for days in range(len(gaps)):
+        usual = days if seen <= 0.5 * (found - 2) else usual
+        long = days if seen <= 0.9 * (found - 2) else long
+        seen += gaps[days]
+    # Little more than the usual for regular batches, and ten times the mean for random claims.
+    ordinary = max(1.5 * long + 4 * (long - usual), _LONGEST_HOLIDAY)
+    claims = span = 0.0
+    for index in range(1, found):
+        gap = ages[index] - ages[index - 1]
+        if gap <= ordinary:
+            claims, span = claims + counts[ages[index - 1]], span + gap
+    longest = max(ordinary, _CLAIMS_MISSED * span / claims)
+
+    for index in range(found):
+        newer = ages[index - 1] if index else 0
+        for age in range(newer, ages[index]):
+            watched[age] = ages[index] - newer <= longest
+    return watched
+
+
+@kernel
+def _is_history(counts: Floats, opened: int) -> bool:
+    """Whether the days before the first arrival are about as busy as the week that followed it."""
+    since = days_since = before = days_before = 0.0
+    for age in range(max(opened - _WEEK + 1, 0), len(counts)):
+        if age <= opened:
+            since, days_since = since + counts[age], days_since + (counts[age] > 0)
+        elif days_before < _DAYS_COMPARED:
+            before, days_before = before + counts[age], days_before + (counts[age] > 0)
+    return _START_RATIO * before * days_since >= since * days_before
+
+
+@kernel
+def _start(counts: Floats, recent: int) -> int:
+    """The age of the feed's first day: the likeliest sharp rise that has lasted, if there is one.
+
+    Most claims must have come since, so that a storm does not disown the years before it.
+    """
+    newest, oldest, totals = -1, -1, np.zeros(len(counts) + 1)
+    for age in range(len(counts)):
+        totals[age + 1] = totals[age] + (counts[age] if age >= recent else 0)
+        if counts[age] > 0:
+            newest, oldest = age if newest < recent else newest, age
+    start, best = oldest, -np.inf
+    for age in range(max(newest, recent), oldest):
+        after, before = totals[age + 1], totals[-1] - totals[age + 1]
+        if counts[age] <= 0 or before <= 0 or after < _START_CLAIMS:
+            continue
+        days, earlier_rate = max(age - newest + 1, _WEEK), before / (oldest - age)
+        later_half = totals[(age + newest) // 2 + 1]
+        if min(after, 2 * later_half) >= _START_RATIO * earlier_rate * days:
+            likelihood = after * np.log(after / days) + before * np.log(earlier_rate)
+            if likelihood > best:
+                start, best = age, likelihood
+    return start if 2 * totals[start + 1] >= totals[-1] else oldest
