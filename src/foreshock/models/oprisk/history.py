@@ -4,6 +4,7 @@ Its size is fixed, and an amended loss can be taken out again.
 """
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -119,31 +120,29 @@ class LossHistory:
 
     def record_months(self, counts: Floats, log_sums: Floats) -> None:
         """From monthly totals, newest first, whose losses are spread evenly over their days."""
-        ages = np.arange(min(self.now // DAY - self.opened // DAY + 1, DAYS))
-        months = _month(self.now) - _month(self.now - ages * DAY)
+        ages = np.arange(min(self._days_open() + 1, DAYS))
+        months = _month_ages(int(self.now) // DAY)[ages]
         for month in np.intersect1d(months, np.flatnonzero(counts > 0)):
             days = ages[months == month]
             self.daily[days] = np.diff(np.linspace(0, counts[month], len(days) + 1).round())
         self._share_out(np.arange(len(counts)), log_sums / np.maximum(counts, 1), counts)
 
     def frequency(self) -> Frequency:
-        ages, opened = np.arange(DAYS), int(self.now // DAY - self.opened // DAY)
-        watched = watched_days(self.daily.astype(float), opened, 0)
-        weights = watched * 0.5 ** (ages * DAY / self.half_life)
-        months = _month(self.now) - _month(self.now - ages * DAY)
+        watched = watched_days(self.daily.astype(float), self._days_open(), 0)
+        weights = watched * np.exp2(np.arange(DAYS) * (-DAY / self.half_life))
+        months = _month_ages(int(self.now) // DAY)
         monthly = np.bincount(months, np.where(watched, self.daily, np.nan))[1:MONTHS]
         # Today is watched only as far as it has gone.
         exposure = weights.sum() * DAY - watched[0] * (DAY - 1 - self.now % DAY)
-        losses, busy = max(weights @ self.daily, 0), np.flatnonzero(self.daily > 0)
+        losses, busy = max(float(weights @ self.daily), 0), np.flatnonzero(self.daily > 0)
+        # The first day of a feed is never watched, but its losses need not be made up for.
+        needed = LOSSES_NEEDED / 2, _WATCHED_NEEDED, _CLAIM_DAYS_NEEDED
         return Frequency(
             losses,
             exposure,
             monthly,
             0.5 ** (np.arange(len(monthly)) * MONTH / self.half_life),
-            # The first day of a feed is never watched, but its losses need not be made up for.
-            losses >= LOSSES_NEEDED / 2
-            and watched.sum() >= _WATCHED_NEEDED
-            and watched[busy].sum() >= _CLAIM_DAYS_NEEDED,
+            all(np.greater_equal((losses, watched.sum(), watched[busy].sum()), needed)),
             int((~watched[busy[0] : busy[-1]]).sum()) if len(busy) else 0,
         )
 
@@ -188,6 +187,9 @@ class LossHistory:
         losses = np.where(shares.sum(axis=1) > 0.1, shares.sum(axis=1), 0)
         return shares @ _KNOTS[ordinary] / np.maximum(losses, 0.1), losses
 
+    def _days_open(self) -> int:
+        return int(self.now // DAY - self.opened // DAY)
+
     def _share_out(self, months: Ints, logs: Floats, counts: Floats | Ints) -> None:
         kept = months < MONTHS
         places = np.interp(logs[kept], _KNOTS, np.arange(len(_KNOTS)))
@@ -208,6 +210,12 @@ def _shift(rows: Floats | Ints, places: int) -> None:
     places = min(places, len(rows))
     rows[places:] = rows[: len(rows) - places]
     rows[:places] = 0
+
+
+@lru_cache(maxsize=1)
+def _month_ages(today: int) -> Ints:
+    """For each remembered day, how many calendar months ago it was."""
+    return _month(today * DAY) - _month((today - np.arange(DAYS)) * DAY)
 
 
 def _month(times: Ints | int) -> Ints:

@@ -85,8 +85,8 @@ def forecast(history: LossHistory, horizon: int, level: float) -> Capital:
     capital, median = (totals.pooled_quantile(one, weights) for one in (level, 0.5))
     own = np.sort(totals.quantiles(level))
     low, high, harsh = np.interp([*_INTERVAL, 1 - (1 - level) / 4], ranks, own)
-    low, high = min(low, capital), high if high > capital else max(harsh, capital)
-    return Capital(capital, low, high, median, losses.mean(), shapes.mean())
+    widened = max(high, capital, min(harsh, capital + (capital - median) / 10))
+    return Capital(capital, min(low, capital), widened, median, losses.mean(), shapes.mean())
 
 
 @lru_cache(maxsize=8)

@@ -202,7 +202,7 @@ class LossCapital(Monitor):
         else:
             books["values"][row] = forecast(history, self.settings.horizon, self.settings.level)
             found = {
-                "slips": history.counts[end:].any(),
+                "slips": bool(history.counts[end:].any()),
                 "dominant": history.counts[end - 1] < 2
                 and history.sums[end - 1] > history.sums[: end - 1].sum(),
                 "unsized": unsized,

@@ -153,6 +153,7 @@ class OperationalRisk(Monitor):
             cause = "its tables and costs illustrate a paper, and describe no real insurer"
             fix = "Learn a `network` with `foreshock train operational_risk`"
             yield Diagnostic("assumed", table, cause, fix)
+        without: dict[tuple[str, ...], list[str]] = {}
         for node, source in self._sources.items():
             if node in self.settings.evidence and source.is_unmatched(view):
                 cause = f"{source.indicator or source.key!r} has never appeared"
@@ -162,12 +163,8 @@ class OperationalRisk(Monitor):
                 continue
             readings = {book: source.read(view, book) for book in books}
             name = source.indicator or f"{source.monitor}'s {source.metric}"
-            yield from about_books(
-                [book for book, (_, time) in readings.items() if time is None],
-                "assumed",
-                f"fraud risk takes {node} from its prior, since {name} is not known",
-                f"Supply it, or name another source in [{table}.evidence.{node}]",
-            )
+            if lacking := [book for book, (_, time) in readings.items() if time is None]:
+                without.setdefault(tuple(lacking), []).append(f"{node} ({name})")
             yield from about_books(
                 [
                     book
@@ -178,6 +175,10 @@ class OperationalRisk(Monitor):
                 f"fraud risk is unknown, since {name} is not a share from 0 to 1",
                 "Publish it again, with 30% as 0.3",
             )
+        for some, nodes in without.items():
+            cause = f"fraud risk has no evidence for, and keeps the prior of, {', '.join(nodes)}"
+            fix = f"Supply each, or name another source in [{table}.evidence.NODE]"
+            yield from about_books(some, "assumed", cause, fix)
         read = {source.indicator for source in self._sources.values() if source.share}
         if strangers := [
             entity
