@@ -47,6 +47,9 @@ CORRECTED = [
     # LATE has no history. The benchmark's returns stood in unscaled, whatever its own volatility.
     *(f"portfolio/unpriced/{metric}" for metric in ("exceptions", "kupiec", "christoffersen")),
     "loss_capital/*/*",
+    # The claim "waits" has no attributes. The release scored it all the same.
+    "*_fraud/simulated-travel/*",
+    "operational_risk/simulated-travel/*",
 ]
 """``monitor/key/metric`` of figures that must stay known, but need not equal the release's."""
 MAY_BE_UNKNOWN = [
@@ -56,6 +59,9 @@ MAY_BE_UNKNOWN = [
 ]
 MIGRATED = {
     "values",  # A monitor's latest scores are matched by metric.
+    "sums",  # The daily sums of claims have more measures.
+    "clock",
+    "monthly",  # A book's losses are counted by day.
 }
 """Stored columns that are carried over in another form, or on purpose no longer kept."""
 
@@ -175,12 +181,29 @@ def test_the_same_claims_go_to_review(resumed):
     def reviewed(messages):
         return [(each["monitor"], each["key"]) for role, each in messages if role == "review"]
 
-    assert reviewed(resumed) == reviewed(RELEASE["resumed"])
+    without_reasons = ("river_fraud", "waits")
+    expected = [each for each in reviewed(RELEASE["resumed"]) if each != without_reasons]
+    assert reviewed(resumed) == expected
 
 
-@pytest.mark.parametrize("monitor", ["claim_fraud", "operational_risk", "spread_forecast"])
-def test_a_model_file_scores_as_it_did_on_a_new_desk(afresh, monitor):
+def test_a_fraud_model_file_gives_each_claim_the_score_that_it_did_on_a_new_desk(afresh):
+    """Books' figures differ: the release scored verdicts on claims that it had never seen."""
+
+    def scores(messages):
+        reviews = (each for role, each in messages if role == "review")
+        return {
+            each["key"]: each["body"]["probability"]
+            for each in reviews
+            if each["monitor"] == "claim_fraud"
+        }
+
+    assert scores(afresh) == pytest.approx(scores(RELEASE["afresh"]))
+    assert len(scores(afresh)) > 20
+
+
+def test_a_model_file_scores_as_it_did_on_a_new_desk(afresh):
     """The other model files need a history, which the checkpoint gives them."""
+    monitor = "spread_forecast"
     assert figures_by_day(RELEASE["afresh"], monitor)
     assert differences(afresh, monitor, RELEASE["afresh"]) == []
 

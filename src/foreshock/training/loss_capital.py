@@ -131,7 +131,7 @@ def _watched_months(times: Ints, edges: Ints) -> Flags:
     """For each month between the edges, whether any of its days was watched."""
     days = edges // DAY - edges[0] // DAY
     counts = np.bincount(times // DAY - edges[0] // DAY, minlength=days[-1])
-    watched = watched_days(counts[::-1].astype(float), len(counts), 0)[::-1]
+    watched = watched_days(counts[::-1].astype(float), len(counts) - 1, 0)[::-1]
     return np.logical_or.reduceat(watched, days[:-1])
 
 

@@ -33,7 +33,8 @@ def watched_days(counts: Floats, opened: int, recent: int) -> Flags:
     watched = np.zeros(len(counts), np.bool_)
     ages, found = np.empty(len(counts), np.int64), 0
     history = len(counts) if _is_history(counts, opened) else opened + 1
-    for age in range(_start(counts[:history], recent) + 1):
+    start = _start(counts[:history], recent)
+    for age in range(start + 1):
         if counts[age] > 0:
             ages[found] = age
             found += 1
@@ -61,6 +62,9 @@ def watched_days(counts: Floats, opened: int, recent: int) -> Flags:
         newer = ages[index - 1] if index else 0
         for age in range(newer, ages[index]):
             watched[age] = ages[index] - newer <= longest
+    # A book that is older than these counts was already being watched where they begin.
+    if opened >= len(counts) and len(counts) - start <= longest and not counts[start + 1 :].any():
+        watched[start:] = True
     return watched
 
 

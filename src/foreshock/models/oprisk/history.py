@@ -136,13 +136,13 @@ class LossHistory:
         exposure = weights.sum() * DAY - watched[0] * (DAY - 1 - self.now % DAY)
         losses, busy = max(float(weights @ self.daily), 0), np.flatnonzero(self.daily > 0)
         # The first day of a feed is never watched, but its losses need not be made up for.
-        needed = LOSSES_NEEDED / 2, _WATCHED_NEEDED, _CLAIM_DAYS_NEEDED
+        is_long = watched.sum() >= _WATCHED_NEEDED and watched[busy].sum() >= _CLAIM_DAYS_NEEDED
         return Frequency(
             losses,
             exposure,
             monthly,
             0.5 ** (np.arange(len(monthly)) * MONTH / self.half_life),
-            all(np.greater_equal((losses, watched.sum(), watched[busy].sum()), needed)),
+            bool(is_long and losses >= LOSSES_NEEDED / 2),
             int((~watched[busy[0] : busy[-1]]).sum()) if len(busy) else 0,
         )
 
