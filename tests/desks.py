@@ -38,7 +38,8 @@ class Run:
     def at(self, time, prices=(), rates=(), **records):
         """One step at this time, whatever the times of the events in it."""
         step = self.engine.desk.step
-        end = parse_time(time)[0] // step * step + step - 1
+        moment = time if isinstance(time, int) else parse_time(time)[0]
+        end = moment // step * step + step - 1
         self.outcomes.append(self.engine.step(Frame(end, events_of(prices, rates, records))))
         return self
 
