@@ -83,7 +83,7 @@ def test_a_model_takes_natural_units_and_gives_what_its_monitor_would():
 
 def test_a_calm_vix_is_calm():
     assert Scenario("market_stress", {"implied_volatility": 12}).forecast() == pytest.approx(
-        0.067, abs=0.001
+        0.0679, abs=0.0001
     )
     assert "11.42, 17.61, 33.1" in query("market_stress")
 
