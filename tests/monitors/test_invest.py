@@ -5,9 +5,12 @@ import itertools
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from foreshock.errors import DeskError
 from foreshock.feeds.events import Indicator
+from foreshock.monitors.invest.accounts import SERIES
 from foreshock.times import parse_time
 from tests.desks import start
 
@@ -183,3 +186,82 @@ def test_a_desk_without_accounts_is_silent():
         [("ACME", MONTHS[0], 1)], indicators=publish("GBR", MONTHS[0], inflation=2.0)
     )
     assert list(itertools.chain(*(outcome.scores for outcome in run.outcomes))) == []
+
+
+def diagnostics(run, kind):
+    found = run.engine.monitors["invest"].diagnose(run.engine.view)
+    return " ".join(str(one) for one in found if one.kind == kind)
+
+
+@pytest.mark.parametrize(
+    ("changes", "kind", "words"),
+    [
+        ({}, "unmatched", "sectors.TOOLS: no share with accounts matches TYPO"),
+        ({"settings": 'market = "market"'}, "unmatched", "did you mean 'MARKET'"),
+        ({"settings": 'market = "X"'}, "missing_input", "no recent pe, risk_free"),
+        ({"settings": 'sectors.OIL = ["*.OL"]'}, "unmatched", "OIL has published nothing"),
+        ({"settings": 'sectors.OIL = ["*.OL"]'}, "unmatched", "matches *.OL"),
+        ({"beta": None}, "missing_input", "no recent beta has come for ACME"),
+        ({"beta": 0.0}, "assumed", "taken for missing for ACME"),
+        ({"roe": 0.2}, "assumed", "roe is under 1"),
+        ({"periods": "2015 2017 2018 2019"}, "missing_input", "unobserved for ACME"),
+        ({"periods": "2017 2018 2019 2019Q4"}, "ignored", "eps of ACME are set aside"),
+    ],
+)
+def test_each_gap_and_guess_is_diagnosed(changes, kind, words):
+    assert words in diagnostics(company(**changes), kind)
+
+
+def test_a_share_with_all_its_figures_is_in_no_diagnostic_and_one_without_eps_is():
+    run = company().feed(indicators=publish("LOUD", "2021-03-01", "2020", EPS=1.0))
+    assert "no `eps` have come for LOUD" in diagnostics(run, "ignored")
+    for kind in ("missing_input", "ignored", "assumed"):
+        assert "ACME" not in diagnostics(run, kind)
+
+
+def test_an_estimate_is_not_taken_for_the_latest_earnings():
+    run = company().feed(indicators=publish("ACME", "2021-03-01T06:00", "2030", eps=50.0))
+    assert latest(trade(run, 100), "pe") == 20
+
+
+def test_a_share_is_not_recommended_at_a_price_that_a_held_jump_has_left_behind():
+    run = trade(company(), 80, 800)
+    assert run.values("invest", "ACME", "recommendation")[-2:] == [1, None]
+    assert "unconfirmed" in notes(run)
+    assert (latest(trade(run, 80, first="2021-03-03")), len(signals(run))) == (1, 1)
+
+
+def test_the_usual_pe_is_known_before_1970():
+    months = pd.date_range("1900-01-31", periods=13, freq="ME").strftime("%Y-%m-%d")
+    earnings = publish("ACME", months[0], "1899", eps=5.0)
+    run = desk("").feed([("ACME", month, 100) for month in months], indicators=earnings)
+    assert "usual P/E" not in notes(run)
+
+
+EXTREMES = st.sampled_from([0.0, 5e-324, 1e-300, -1e-300, 3.0, -3.0, 1e100, -1e100])
+FIGURES = st.tuples(
+    st.sampled_from(["ACME", "TOOLS", "MARKET"]),
+    st.sampled_from(SERIES),
+    st.sampled_from(["2016", "2019", "2021", "0001", "9999", "{}"]),
+    EXTREMES,
+)
+
+
+@pytest.fixture(scope="module", params=["", "fuzzy = true\nsystematic_risk = true"])
+def seasoned(request):
+    text = f"{request.param}\n[prices.ACME]\nmax_jump = inf"
+    return company(text), text
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@settings(max_examples=40, deadline=None, derandomize=True)
+@given(st.lists(FIGURES, min_size=4, max_size=20), EXTREMES)
+def test_no_legal_figure_raises(seasoned, figures, price):
+    run, time = desk(seasoned[1]), parse_time("2021-03-01")[0]
+    run.engine.restore(seasoned[0].engine.snapshot())
+    published = [Indicator(*figure[:3], time, figure[3]) for figure in figures]
+    run.feed([("ACME", "2021-03-01", price)], indicators=published)
+    assert latest(run) in (0, 1, None)
+    assert latest(run, "support") is None or 0 <= latest(run, "support") <= 1 + 1e-9
+    assert all(np.isfinite(one.effect) for one in run.engine.explain("invest", "ACME").drivers)
+    assert "TYPO" in diagnostics(run, "missing_input")

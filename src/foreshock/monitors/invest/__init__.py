@@ -1,15 +1,17 @@
 """INVEST's recommendation for each share, from its accounts and its live price."""
 
+from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
 from foreshock.arrays import Floats, Ints
+from foreshock.diagnostics import Diagnostic
 from foreshock.models.invest.analyst import OPTIONS, PUBLISHED, Analyst, choose, version_of
 from foreshock.models.invest.ratios import Comparison, compare, failed_screens
 from foreshock.monitors import (
-    STALE,
+    WARMING,
     Column,
     Explanation,
     Input,
@@ -20,7 +22,7 @@ from foreshock.monitors import (
     Table,
     View,
 )
-from foreshock.monitors.invest import norms
+from foreshock.monitors.invest import diagnosis, norms
 from foreshock.monitors.invest.accounts import SERIES
 from foreshock.monitors.invest.reasons import Assessment
 from foreshock.monitors.invest.settings import InvestSettings
@@ -94,7 +96,7 @@ class Invest(Monitor):
         self.shares["scored_day"][rows] = view.day
         assessment = self._assess(view, rows, remember=True)
         values, status = self._conclude(assessment), self._universe.status(view, rows)
-        answers = np.where(status == STALE, np.nan, values[:, 0])
+        answers = np.where(status >= WARMING, np.nan, values[:, 0])
         changed = np.flatnonzero(np.abs(answers - self.shares["announced"][rows]) > 0)
         self.shares["announced"][rows[changed]] = answers[changed]
         notices = [
@@ -115,6 +117,14 @@ class Invest(Monitor):
         notes = [*assessment.objections(0), *assessment.gaps(view, key, 0)]
         return Explanation(assessment.drivers(0), times, notes=notes)
 
+    @np.errstate(all="ignore")
+    def diagnose(self, view: View) -> Iterable[Diagnostic]:
+        if len(self.shares):
+            self._universe.catch_up(view)
+        return list(diagnosis.diagnose(view, self.settings, self._universe))
+
+    # Ratios of extreme figures overflow. They are then far from their yardsticks, or unobserved.
+    @np.errstate(all="ignore")
     def _assess(self, view: View, rows: Ints, *, remember: bool) -> Assessment:
         settings, universe, ones = self.settings, self._universe, np.ones(len(rows))
         figures = universe.figures(view, rows, remember=remember)

@@ -9,10 +9,11 @@ from collections.abc import Iterable
 import numpy as np
 
 from foreshock.arrays import Floats, Ints
+from foreshock.feeds.events import Indicator
 from foreshock.feeds.indicators import Indicators
 from foreshock.models.invest.ratios import EARNINGS_YEARS
 from foreshock.table import Column, Table
-from foreshock.times import DAY, NEVER
+from foreshock.times import DAY, NEVER, format_day
 
 SERIES = (
     "eps",
@@ -49,8 +50,10 @@ class Accounts:
             row, column = self.table.add([entity])[0], SERIES.index(series)
             periods = indicators.periods(entity, series)
             if series == "eps":
-                years = {year: periods[period] for period in periods if (year := year_of(period))}
-                wanted = range(max(years, default=0) + 1)[-EARNINGS_YEARS:]
+                years = {year: figure for figure in periods.values() if (year := year_of(figure))}
+                wanted = range(
+                    max(years, default=0) + 1 - EARNINGS_YEARS, max(years, default=0) + 1
+                )
                 for place, year in enumerate(wanted):
                     found = years.get(year)
                     self.table["earnings"][row, place] = found.value if found else np.nan
@@ -74,10 +77,12 @@ class Accounts:
         return np.where(is_recent, self.table["values"][rows, SERIES.index(series)], np.nan)
 
 
-def year_of(period: str) -> int | None:
+def year_of(earnings: Indicator) -> int | None:
+    """None for a part of a year, or an estimate. A fiscal year may be named after the next one.
+
+    >>> [year_of(Indicator("A", "eps", one, 0, 1)) for one in ("1969", "FY1971", "1969Q1", "1972")]
+    [1969, 1971, None, None]
     """
-    >>> year_of("2024"), year_of("FY2024"), year_of("2024Q1")
-    (2024, 2024, None)
-    """
-    match = _YEAR.fullmatch(period)
-    return int(match[1]) if match else None
+    match = _YEAR.fullmatch(earnings.period)
+    published = int(format_day(earnings.time // DAY)[:4])
+    return int(match[1]) if match and int(match[1]) <= published + 1 else None

@@ -12,7 +12,7 @@ SAMPLED = 4
 """Price, earnings, the market's P/E and the sector's."""
 
 COLUMNS = {
-    "month": Column(-MONTHS),
+    "month": Column(-(10**6)),  # Before any month: they are counted from 1970.
     "samples": Column(np.nan, (MONTHS, SAMPLED)),
     "closed_sums": Column(0.0, (2, SAMPLED)),
 }

@@ -84,7 +84,7 @@ class Assessment:
         if symbol not in view.prices.row_of:
             yield f"No price has arrived for {symbol}; is the symbol spelt as in the price feed?"
         elif math.isnan(figures.price[index]):
-            yield "Its price or its accounts are stale, or its price is not positive."
+            yield "Its accounts are stale, or its price is stale, unconfirmed or not positive."
         elif math.isnan(figures.historic_pe[index]):
             yield f"Its usual P/E needs {norms.FEWEST_MONTHS} months of prices and net profits."
         yield from self._earnings_gaps(view, symbol, index)
@@ -100,10 +100,12 @@ class Assessment:
 
     def _earnings_gaps(self, view: View, symbol: str, index: int) -> Iterator[str]:
         earnings = self.earnings[index]
-        if odd := [
-            period for period in view.indicators.periods(symbol, "eps") if not year_of(period)
-        ]:
-            yield f"Its eps for {max(odd)} is set aside: the period must be a year, such as 2024."
+        periods = view.indicators.periods(symbol, "eps")
+        if odd := [period for period, figure in periods.items() if not year_of(figure)]:
+            yield (
+                f"Its eps for {max(odd)} is set aside: the period must be a year, such as 2024, "
+                "and the figure no estimate."
+            )
         if np.isnan(earnings[-1]):
             yield f"{symbol} has published no recent eps."
         elif np.isnan(earnings).any():

@@ -70,6 +70,9 @@ class Universe:
 
     def status(self, view: View, rows: Ints) -> Codes:
         status = np.append(view.prices.status, np.int8(WARMING))[self.links["price"][rows]]
+        # A jump that waits for a second tick leaves the last believed price in doubt.
+        is_held = np.append(view.prices.doubts["held_time"] != NEVER, False)
+        status[is_held[self.links["price"][rows]] & (status < WARMING)] = WARMING
         own = self.links["own"][rows]
         has_lapsed = np.isnan(self.accounts.current("eps", own, view.time))
         status[has_lapsed & (self.accounts.published("eps", own) != NEVER)] = STALE
