@@ -111,13 +111,13 @@ def after_a_crisis():
 
 def crisis_losses(prices, symbol):
     returns = prices.pct_change()
-    end = (returns.INDEX**2).rolling(62).sum().argmax() + 1
-    return -10 * returns[symbol].iloc[end - 62 : end]
+    end = (returns.INDEX**2).rolling(64).sum().argmax() + 1
+    return -10 * returns[symbol].iloc[end - 64 : end]
 
 
 def test_stressed_risk_remembers_a_crisis_that_has_left_the_bars(after_a_crisis):
     run, prices = after_a_crisis
-    year = np.append(crisis_losses(prices, "A") * prices.A.iloc[-1], np.zeros(189))
+    year = np.append(crisis_losses(prices, "A") * prices.A.iloc[-1], np.zeros(195))
     assert latest(run, "stressed_var") == pytest.approx(historical_var(-year), rel=1e-5)
     assert latest(run, "stressed_var") > 3 * latest(run, "historical_var")
     for metric in ("stressed_var", "stressed_shortfall"):
@@ -128,7 +128,7 @@ def test_stressed_risk_remembers_a_crisis_that_has_left_the_bars(after_a_crisis)
 def test_a_holding_listed_since_the_crisis_takes_the_benchmarks_place_in_it(after_a_crisis):
     run, prices = after_a_crisis
     losses = 2 * crisis_losses(prices, "INDEX") * prices.TWICE.iloc[-1]
-    expected = historical_var(np.append(-losses, np.zeros(189)))
+    expected = historical_var(np.append(-losses, np.zeros(195)))
     assert latest(run, "stressed_var", "new") == pytest.approx(expected, rel=0.1)
     assert "stands in for: TWICE" in diagnostics(run, "assumed")
 
@@ -137,7 +137,7 @@ def test_market_stress_gives_the_crisis_more_weight(after_a_crisis):
     prices, run = after_a_crisis[1], restart(after_a_crisis[0], INDEXED)
     board = run.engine.lineup.boards["market_stress"] = Scoreboard("market_stress", ["probability"])
     row = board.table.add(["market"])
-    board.post(0, row, np.array([[0.63]]), np.zeros(1, np.int8), np.zeros(1, np.int64))
+    board.post(0, row, np.array([[0.65]]), np.zeros(1, np.int8), np.zeros(1, np.int64))
     run.feed([("A", "2020-05-18", prices.A.iloc[-1])])
     worst = crisis_losses(prices, "A").max() * prices.A.iloc[-1]
     assert latest(run, "stressed_var") == pytest.approx(worst, rel=1e-5)

@@ -21,8 +21,8 @@ MEASURES = (
     "parametric_var",
     "parametric_shortfall",
 )
-CRISIS_DAYS = 62
-"""A quarter of a year."""
+CRISIS_DAYS = 64
+"""A quarter of a year, rounded to a length that the processor sums quickly."""
 
 # The volatility filter is a GJR-GARCH(1, 1) with fixed weights, chosen on the S&P 500 from 1929 to
 # 1999 by `python -m benchmarks value_at_risk`.

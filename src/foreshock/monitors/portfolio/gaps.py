@@ -127,7 +127,7 @@ class Gaps:
             "Judge the holding's risk by hand",
         )
         multipliers = self.holdings.table["multiplier"]
-        with_multiplier = self.holdings.table["instrument"][np.nan_to_num(multipliers, nan=1) != 1]
+        with_multiplier = self.holdings.table["instrument"][np.abs(multipliers - 1) > 0]
         yield _Gap(
             "assumed",
             np.isnan(multipliers[self.holdings.rows[places]]) & np.isin(held, with_multiplier),

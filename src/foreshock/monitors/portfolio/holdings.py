@@ -72,7 +72,8 @@ class Holdings:
 
     def _gather(self) -> None:
         self.values: Floats = self.table["value"][self.rows]
-        multipliers = np.nan_to_num(self.table["multiplier"][self.rows], copy=False, nan=1.0)
+        multipliers = self.table["multiplier"][self.rows]
+        multipliers[np.isnan(multipliers)] = 1.0
         self._quantities: Floats = self.table["quantity"][self.rows] * multipliers
 
     def snapshot(self) -> Tree:
@@ -92,7 +93,9 @@ class Holdings:
     def _state_currencies(self, instruments: Ints) -> None:
         """A price has one currency, so what one portfolio says of it holds for all."""
         table = self.table
-        rows = np.flatnonzero(np.isin(table["instrument"], instruments))
+        wanted = np.zeros(len(self._quotes.symbols), np.bool_)
+        wanted[instruments] = True
+        rows = np.flatnonzero(wanted[table["instrument"]])
         rows = rows[table["currency"][rows] != b""]
         codes: dict[int, set[str]] = {}
         # What closed positions said counts only while no open one says anything.

@@ -38,7 +38,7 @@ class Jump(NamedTuple):
     factor: float
     """What it multiplies the instrument's worth by."""
     is_awaited: bool
-    """The feed is ticking through the day, so that the second tick is due at any moment."""
+    """A second tick is due at any moment, or has come and settled nothing."""
 
     @property
     def is_plausible(self) -> bool:
@@ -142,6 +142,7 @@ class Quotes:
                 if instrument in self.jumps:
                     factor = np.nan
                 is_awaited = time - series.times(row) < HOUR and view.time - time < 2 * MINUTE
+                is_awaited |= series.pulses["heard"][row] > time
                 self.jumps[instrument] = Jump(kind, time, day, value, factor, bool(is_awaited))
 
     def correction(self, view: View, instrument: int, kind: str, day: int, value: float) -> float:
