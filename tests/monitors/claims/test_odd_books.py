@@ -247,11 +247,14 @@ def test_no_legal_event_raises_or_gives_an_impossible_figure(rate, steps):
         ]
         indicators = [Indicator(*figure[:3], now, figure[3]) for figure in figures]
         run.at(now, claims=claims, indicators=indicators, commands=commands)
-        said(run)
+        # The engine contains a monitor that raises, and refuses a command that does.
+        assert [one for one in run.engine.diagnostics() if one.kind == "failed"] == []
+        assert [alert.summary for alert in run.alerts if alert.key == "refused"] == []
         for scores in run.outcomes[-1].scores:
             assert_possible(scores)
             for key in scores.keys:
-                run.engine.explain(scores.monitor, key)
+                monitor = run.engine.monitors[scores.monitor]
+                monitor.explain(run.engine.view, key, scores.metrics[0])
 
     stored = archive.pack(run.engine.snapshot(), kind="test", version=1)
     restarted = everything()
