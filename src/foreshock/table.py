@@ -79,8 +79,15 @@ class Table:
         return {"keys": self.keys.tolist(), "columns": columns}
 
     def restore(self, snapshot: Tree) -> None:
-        """Take what still applies: a column that is gone or has another shape starts afresh."""
+        """Take what still applies: a column that is gone or has another shape starts afresh.
+
+        So does a field that a structured column has gained.
+        """
         rows = self.add(snapshot["keys"])
         for name, stored in snapshot["columns"].items():
             if name in self._columns and stored.shape[1:] == self._columns[name].shape:
-                self[name][rows] = stored
+                column = self[name]
+                if column.dtype.names is None:
+                    column[rows] = stored
+                for field in set(column.dtype.names or ()).intersection(stored.dtype.names or ()):
+                    column[field][rows] = stored[field]

@@ -2,7 +2,8 @@ import pandas as pd
 import pytest
 
 from foreshock.feeds.status import STATUS_NAMES
-from foreshock.times import format_time
+from foreshock.monitors import Input
+from foreshock.times import MINUTE, format_time
 from tests.desks import start
 
 PLAIN = ("rolling", "rates", "feeds")
@@ -113,3 +114,38 @@ def test_a_feed_warmed_on_daily_closes_can_go_stale_on_its_first_live_day():
     run = start(only=PLAIN).feed(closes + minutes("2024-03-04", last="16:00"))
     assert status(run, "2024-03-04T16:10Z") == "stale"
     assert "hours are not learnt yet" in run.alerts[0].notes[-1]
+
+
+def delayed(run, rows, delay):
+    for row in rows:
+        run.at((pd.Timestamp(row[1]) + pd.Timedelta(delay)).isoformat(), [row])
+    return run
+
+
+@pytest.mark.parametrize("desk", ["", NEW_YORK])
+@pytest.mark.parametrize("delay", ["15min", "7h", "3D"])
+def test_a_delayed_feed_is_live_shuts_late_and_pages(desk, delay):
+    crash = [("A", time, 70) for _, time, _ in minutes("2024-03-06", "15:01", "15:02")]
+    rows = minutes("2024-03-04") + minutes("2024-03-05") + minutes("2024-03-06", last="15:00")
+    run = delayed(start(desk, PLAIN), rows + crash, delay)
+    assert run.changes == [("SharpFall", "A", "firing")]
+    last_arrival = pd.Timestamp("2024-03-06T15:02Z") + pd.Timedelta(delay)
+    assert status(run, (last_arrival + pd.Timedelta("4min")).isoformat()) == "live"
+    assert status(run, (last_arrival + pd.Timedelta("7min")).isoformat()) == "stale"
+
+
+def test_an_inputs_greatest_age_counts_from_arrival():
+    run = delayed(start(only=PLAIN), minutes("2024-03-04", last="14:40"), "15min")
+    source = Input("prices", "A", max_age=2 * MINUTE)
+    assert STATUS_NAMES[run.engine.view.status(source)] == "live"
+    assert STATUS_NAMES[run.at("2024-03-04T14:58Z").engine.view.status(source)] == "stale"
+
+
+def test_a_monthly_figure_that_is_published_late_is_fresh_until_the_next_is_overdue():
+    months = pd.date_range(end="2024-03-01", periods=12, freq="MS")
+    run = start(only=PLAIN)
+    for month in months:
+        run.at(str((month + pd.Timedelta("45D")).date()), rates=[("A", str(month.date()), 4)])
+    assert status(run, "2024-05-15", "rates") == "live"
+    assert run.alerts == []
+    assert status(run, "2024-06-17", "rates") == "stale"

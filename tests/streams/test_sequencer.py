@@ -7,13 +7,15 @@ from hypothesis import strategies as st
 
 from foreshock import archive
 from foreshock.desk import parse_desk
+from foreshock.engine import Engine
 from foreshock.engine.framing import conflate
 from foreshock.errors import StoredDataError
-from foreshock.feeds.events import Claim, Ticks
+from foreshock.feeds.events import Claim, Position, Ticks
 from foreshock.streams.intake import admit
 from foreshock.streams.log import Heartbeat, Update, decode_entry, encode_entry
 from foreshock.streams.sequencer import Sequencer
-from foreshock.times import DAY, NEVER
+from foreshock.times import DAY, HOUR, MINUTE, NEVER, parse_time
+from tests.desks import desk_of
 
 DESK = parse_desk('step = "1s"\nlateness = "2s"')
 NOW = 10 * DAY
@@ -164,3 +166,31 @@ def test_a_long_lateness_adds_no_further_delay():
         frames = play(sequencer, update(0, [("A", second * 1000, 1)], second))
         frames += play(sequencer, beat(second * 1000, second + 1, 0))
     assert [time for time, _ in frames] == [1_197_999]
+
+
+@pytest.mark.parametrize("delay", [15 * MINUTE, 5 * HOUR])
+def test_a_delayed_feed_goes_on_paging_after_a_position_at_the_true_time(delay):
+    desk, opening = desk_of(only=("rolling", "feeds")), parse_time("2024-03-05T15:00Z")[0]
+    previous_close = Ticks.of([("A", opening - 18 * HOUR, 100.0, False)])
+    arrivals, latest = admit(desk, "prices", previous_close, np.array([0]), opening + delay)
+    log, held = [Update(("t", 0), 0, 1, latest, {"prices": arrivals})], 0
+    for beat_number in range(1, 240):
+        wall = opening + delay + beat_number * 10_000
+        tick = Ticks.of([("A", wall - delay, 100.0 if beat_number < 200 else 70.0, False)])
+        arrivals, latest = admit(desk, "prices", tick, np.array([beat_number]), wall)
+        log.append(Update(("t", 0), beat_number, beat_number + 1, latest, {"prices": arrivals}))
+        if beat_number == 30:
+            position = [Position("core", "A", wall, 10.0)]
+            arrivals, latest = admit(desk, "positions", position, np.array([0]), wall)
+            log.append(Update(("p", 0), 0, held := 1, latest, {"positions": arrivals}))
+        log.append(Heartbeat(wall, {"t": [beat_number + 1], "p": [held]}))
+
+    def alerts(entries):
+        sequencer, engine = Sequencer(desk), Engine(desk)
+        frames = (frame for entry in entries for frame in sequencer.apply(entry))
+        return [alert for frame in frames for alert in engine.step(frame).alerts], engine.firing()
+
+    live, [page] = alerts(log)
+    assert page.rule == "SharpFall"
+    assert page.time - (opening + delay + 200 * 10_000) < 2 * MINUTE
+    assert alerts(decode_entry(encode_entry(entry), "the log") for entry in log)[0] == live

@@ -7,12 +7,11 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 
-from foreshock.arrays import Ints
+from foreshock.arrays import Flags, Ints
 from foreshock.times import DAY, MINUTE, SECOND, day_of
 
 QUARTER_HOUR = 15 * MINUTE
 """Midnight in every time zone falls on a quarter of an hour of UTC."""
-NO_SESSION = -(2**31)
 OPENS, CLOSES, SESSION_DAY, HOURS_BEFORE, DAYS_BEFORE = range(5)
 """Columns of a timetable. A session with a lunch break takes two rows."""
 
@@ -39,13 +38,13 @@ class Calendar:
             days[trading] = begun[trading, SESSION_DAY]
         return days[inverse]
 
-    def sessions_only(self, days: Ints) -> Ints:
-        """These days, with ``NO_SESSION`` in place of weekends and holidays."""
+    def are_sessions(self, days: Ints) -> Flags:
+        """False for the weekends and holidays that the timetable knows of."""
         if not len(self.timetable):
-            return days
+            return np.ones(len(days), np.bool_)
         sessions = self.timetable[:, SESSION_DAY]
         latest = sessions[np.searchsorted(sessions, days, "right") - 1]
-        return np.where((latest < days) & (days < sessions[-1]), NO_SESSION, days)
+        return (latest >= days) | (days >= sessions[-1])
 
     def closing_times(self, days: Ints) -> Ints:
         """Each day's close, and no later than the end of that day in UTC."""

@@ -4,6 +4,9 @@ Silence is measured on two clocks that stop while the market is shut: trading ho
 ticks through the day, and trading days for every feed. An exchange's timetable drives them if the
 desk names one. Otherwise the market is taken to trade on weekdays, in the half hours in which the
 series ticked on its previous day, and at weekends too if it has lately done so.
+
+Both clocks run behind the desk's by the feed's delay, so silence counts from a tick's arrival and a
+delayed market opens and shuts late.
 """
 
 from typing import Any
@@ -40,9 +43,15 @@ PULSE = np.dtype(
         ("hours_today", "i8"),  # one bit for each half hour of UTC that had a tick
         ("hours", "i8"),  # the half hours in which it is expected to tick
         ("weekend_day", "i8"),
+        ("trusted", "i8"),  # the time of the latest tick that keeps the series fresh
+        ("delay", "i8"),  # how far the feed's clock is behind the desk's
+        ("arrived", "i8"),  # the start of the step in which the latest tick became known
+        ("first_arrival", "i8"),  # the time of that step's first tick
     ]
 )
-SILENT = np.array((NEVER, NEVER, 0, 0, 0, 0.0, _FIRST_BAR_GAP, 0, ALL_DAY, NEVER), PULSE)
+SILENT = np.array(
+    (NEVER, NEVER, 0, 0, 0, 0.0, _FIRST_BAR_GAP, 0, ALL_DAY, NEVER, NEVER, 0, NEVER, NEVER), PULSE
+)
 TERMS = np.dtype(
     [
         ("max_age", "i8"),
@@ -62,11 +71,16 @@ def is_intraday(pulse: Any) -> bool:
 
 
 @in_place_kernel
-def hear(pulse: Any, time: int, day: int, dated: bool) -> None:
-    """Learn the feed's cadence from a tick later than any before."""
+def hear(pulse: Any, time: int, day: int, dated: bool, step_start: int) -> None:
+    """Learn the feed's cadence and delay from a tick, if it is later than any before."""
+    if time <= pulse.heard:
+        return
+    _learn_delay(pulse, time, step_start)
+    if pulse.trusted == NEVER:
+        pulse.trusted = time
     if day > pulse.day:
         if pulse.ticks:
-            gap = max(_weekdays_before(day) - _weekdays_before(pulse.day), 1)
+            gap = max(weekdays_before(day) - weekdays_before(pulse.day), 1)
             # One outage must not teach the desk to put up with the next.
             known = pulse.bar_gap != _FIRST_BAR_GAP
             pulse.bar_gap = _decayed(pulse.bar_gap, min(gap, 2 * pulse.bar_gap)) if known else gap
@@ -85,6 +99,23 @@ def hear(pulse: Any, time: int, day: int, dated: bool) -> None:
     if not dated:
         pulse.ticks_today += 1
         pulse.hours_today |= 1 << time % DAY // HALF_HOUR
+
+
+@in_place_kernel
+def trust(pulse: Any, time: int) -> None:
+    pulse.trusted = max(pulse.trusted, time)
+
+
+@in_place_kernel
+def _learn_delay(pulse: Any, time: int, step_start: int) -> None:
+    """Ticks over a day old are history and not a delayed feed, unless they come step by step."""
+    if pulse.arrived != step_start:
+        pulse.arrived, pulse.first_arrival = step_start, time
+    delay = max(step_start - time, 0)
+    is_history = not pulse.ticks or time - pulse.first_arrival > DAY // 2
+    if time > pulse.first_arrival and not pulse.delay:
+        is_history = True
+    pulse.delay = 0 if delay > DAY and is_history else delay
 
 
 @in_place_kernel
@@ -123,7 +154,7 @@ def _is_weekday(day: int) -> bool:
 
 
 @in_place_kernel
-def _weekdays_before(day: int) -> int:
+def weekdays_before(day: int) -> int:
     return (day + 3) // 7 * 5 + min((day + 3) % 7, 5)
 
 
@@ -137,7 +168,7 @@ def _clocks(pulse: Any, timetable: Ints, time: int) -> tuple[int, int, bool]:
         return hours, days, time < span[CLOSES]
     day, clock = divmod(time, DAY)
     weekends = pulse.day - pulse.weekend_day < _WEEKEND_MEMORY
-    days_before = day if weekends else _weekdays_before(day)
+    days_before = day if weekends else weekdays_before(day)
     trading = weekends or _is_weekday(day)
     clock *= trading
     expected = _expected_hours(pulse) if is_intraday(pulse) else 0
@@ -152,12 +183,13 @@ def _clocks(pulse: Any, timetable: Ints, time: int) -> tuple[int, int, bool]:
 
 @in_place_kernel
 def _status(pulse: Any, terms: Any, timetables: Ints, now: int) -> int:
-    if not pulse.ticks or now - pulse.heard <= min(terms.max_age or LEAST_PATIENCE, LEAST_PATIENCE):
+    now, then = now - pulse.delay, pulse.trusted
+    if not pulse.ticks or now - then <= min(terms.max_age or LEAST_PATIENCE, LEAST_PATIENCE):
         return LIVE
     timetable = timetables[terms.first : terms.last]
-    if len(timetable) and not timetable[0, OPENS] <= pulse.heard <= now < timetable[-1, CLOSES]:
+    if len(timetable) and not timetable[0, OPENS] <= then <= now < timetable[-1, CLOSES]:
         timetable = timetable[:0]
-    hours_then, days_then, _ = _clocks(pulse, timetable, pulse.heard)
+    hours_then, days_then, _ = _clocks(pulse, timetable, then)
     hours_now, days_now, is_open = _clocks(pulse, timetable, now)
     hours, days = hours_now - hours_then, days_now - days_then
     if terms.max_age >= DAY:
@@ -179,7 +211,7 @@ def judge(
     """Each key's status at the end of a step. One that ticked in the step is live."""
     statuses = np.full(len(pulses), LIVE, np.int8)
     for row in range(len(pulses)):
-        if pulses[row].heard < start:
+        if pulses[row].trusted + pulses[row].delay < start:
             statuses[row] = _status(pulses[row], terms[row], timetables, end)
     return statuses
 

@@ -7,18 +7,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from foreshock.archive import Tree
-from foreshock.arrays import Codes, Floats, Ints, Names
+from foreshock.arrays import Codes, Flags, Floats, Ints, Names
 from foreshock.desk.series import SeriesSettings, settings_for
-from foreshock.feeds import adjustments, bars, cadence, freshness
+from foreshock.diagnostics import Diagnostic
+from foreshock.feeds import adjustments, bars, cadence, diagnosis, doubts, freshness, late
 from foreshock.feeds.calendars import Calendar, load_calendar
 from foreshock.feeds.events import Ticks
 from foreshock.feeds.status import LIVE
 from foreshock.table import Column, Table
-from foreshock.times import DAY
+from foreshock.times import DAY, NEVER
 
 LEAST_DEPTH = 260
 _NO_ROWS: Ints = np.empty(0, np.int64)
 _WINDOW = ("closes", "returns", "days", "clocks", "peak")
+_RECORDS = ("pulse", "doubt", "further", "old_close", "off_session")
 _UNMAPPED, _REFUSED = -1, -2
 
 
@@ -47,7 +49,9 @@ class Series:
         """Whether anything was heard in this step, or a status changed."""
         self.refused = 0
         """Ticks left out because their keys were past the desk's limit."""
-        self._settings = settings
+        self.refused_keys: list[str] = []
+        """The first few of those keys, in alphabetical order."""
+        self.tables = settings
         self._max_keys = max_keys
         self._table = Table(
             closes=Column(np.nan, (depth,)),
@@ -57,7 +61,10 @@ class Series:
             peak=Column(-np.inf, (1,)),
             status=Column(np.int8(LIVE)),
             pulse=Column(freshness.SILENT),
-            doubt=Column(bars.NO_DOUBT),
+            doubt=Column(doubts.NO_DOUBT),
+            further=Column(doubts.NO_CLOSE, (doubts.FURTHER_DAYS,)),
+            old_close=Column(late.NO_OLD_CLOSE),
+            off_session=Column(bars.NO_TICKS_OFF_SESSION),
         )
         self.row_of = self._table.row_of
         # Derived from the desk file, and so never stored.
@@ -68,6 +75,8 @@ class Series:
         self._splits: dict[int, Floats] = {}
         self._mapped_keys: Sequence[str] = ()
         self._mapped_rows = _NO_ROWS
+        self._windows: Any = ()
+        self._records: bars.Records = ()
 
     def __len__(self) -> int:
         return len(self._table)
@@ -106,6 +115,19 @@ class Series:
         return self._table["doubt"]
 
     @property
+    def old_closes(self) -> NDArray[Any]:
+        return self._table["old_close"]
+
+    @property
+    def off_session(self) -> NDArray[Any]:
+        return self._table["off_session"]
+
+    @property
+    def ticks_through_the_day(self) -> Flags:
+        most = np.maximum(self.pulses["ticks_today"], self.pulses["ticks_yesterday"])
+        return most >= freshness.INTRADAY_TICKS
+
+    @property
     def rewritten(self) -> Ints:
         """The changed rows whose closed bars changed too: a new day, a correction or a split."""
         return self.changed[self.marks[self.changed] & bars.REWRITTEN > 0]
@@ -114,12 +136,20 @@ class Series:
         """When each latest believed value was struck."""
         return self.days[rows, -1].astype(np.int64) * DAY + self._table["clocks"][rows, -1]
 
-    def bars_per_year(self, rows: Ints) -> Floats:
+    def arrivals(self, rows: Ints | int) -> Ints:
+        """The same on the desk's clock, which is later by a delayed feed's delay."""
+        return self.times(rows) + self.pulses["delay"][rows]
+
+    def bars_per_year(self, rows: Ints, bars: int = cadence.RECENT_BARS) -> Floats:
         """252 for weekdays, 365 for every day, 52 for weekly rows, and so on."""
-        return cadence.bars_per_year_of(self.days, rows)
+        return cadence.bars_per_year_of(self.days, rows, bars)
+
+    def diagnose(self) -> list[Diagnostic]:
+        """The ticks left out and why, the jumps still held, and the tables that match nothing."""
+        return list(diagnosis.diagnose(self))
 
     def settings_of(self, key: str) -> SeriesSettings:
-        return settings_for(key, self._settings)
+        return settings_for(key, self.tables)
 
     @property
     def splitting(self) -> Ints:
@@ -147,16 +177,11 @@ class Series:
         terms = self._terms["terms"]
         if ticks is not None:
             waiting = np.zeros(len(rows), np.bool_)
+            days, in_session = self._bar_days(ticks, rows)
             bars.record(
-                rows,
-                ticks.times,
-                self._bar_days(ticks, rows),
-                ticks.values,
-                ticks.dated,
-                tuple(self._table[column] for column in _WINDOW),  # type: ignore[arg-type]
-                self.pulses,
-                self.doubts,
-                terms,
+                (rows, ticks.times, days, ticks.values, ticks.dated, in_session),
+                self._windows,
+                self._records,
                 self._actions,
                 self.marks,
                 self.kind == "prices",
@@ -190,14 +215,18 @@ class Series:
         keys = [ticks.keys[code] for code in codes]
         # Sorted, so that a key's row does not depend on which partition was read first.
         if new := sorted({key for key in keys if key not in self.row_of}):
-            self._admit(new[: max(self._max_keys - len(self), 0)])
+            room = max(self._max_keys - len(self), 0)
+            self._admit(new[:room])
+            self.refused_keys = sorted({*self.refused_keys, *new[room:]})[: diagnosis.NAMED]
         self._mapped_rows[codes] = [self.row_of.get(key, _REFUSED) for key in keys]
         return self._mapped_rows[ticks.codes]
 
     def _admit(self, keys: list[str]) -> None:
         self._table.add(keys)
         rows = self._terms.add(keys)
-        if not self._settings:
+        self._windows = tuple(self._table[column] for column in _WINDOW)
+        self._records = (self._terms["terms"], *(self._table[column] for column in _RECORDS))
+        if not self.tables:
             return
         joined, end = [self._actions], len(self._actions)
         for key, row in zip(keys, rows.tolist(), strict=True):
@@ -219,26 +248,32 @@ class Series:
             end += len(actions)
         self._actions = np.concatenate(joined)
 
-    def _bar_days(self, ticks: Ticks, rows: Ints) -> Ints:
-        days = ticks.times // DAY
+    def _bar_days(self, ticks: Ticks, rows: Ints) -> tuple[Ints, Flags]:
+        """The day of each tick's bar, and whether its market has a session then."""
+        days, in_session = ticks.times // DAY, np.full(len(rows), True)
         for index, calendar in enumerate(self._calendars):
             follows = self._terms["calendar"][rows] == index
             if (timed := follows & ~ticks.dated).any():
                 days[timed] = calendar.bar_days(ticks.times[timed])
-            days[follows] = calendar.sessions_only(days[follows])
-        return days
+            in_session[follows] = calendar.are_sessions(days[follows])
+        return days, in_session
 
     def snapshot(self) -> Tree:
-        return self._table.snapshot() | {"refused": self.refused}
+        return self._table.snapshot() | {"refused": self.refused, "refused_keys": self.refused_keys}
 
     def restore(self, snapshot: Tree) -> None:
         """Take stored bars, whatever depth of window they were kept in."""
         self._admit(snapshot["keys"])
         self._table.restore(snapshot)
         self.refused = snapshot["refused"] if len(self) >= self._max_keys else 0
+        self.refused_keys = snapshot.get("refused_keys", []) if self.refused else []
         self._max_keys = max(self._max_keys, len(self))
         self.marks = np.zeros(len(self), np.int8)
         stored = snapshot["columns"]
+        if "trusted" not in stored["pulse"].dtype.names:  # Written by 0.1.0.
+            self.pulses["trusted"] = self.pulses["heard"]
+            self.doubts["held_ticks"] = self.doubts["held_time"] != NEVER
+            self.doubts["rejections"] = self.doubts["rejected_time"] != NEVER
         if stored["closes"].shape[1] != self.depth:
             kept = min(stored["closes"].shape[1], self.depth)
             for column in _WINDOW[:-1]:

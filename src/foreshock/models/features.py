@@ -5,16 +5,21 @@ key; training slides one along a history.
 """
 
 import math
-from collections.abc import Callable, Mapping
-from typing import Annotated, Literal, get_args
+from collections.abc import Callable, Iterator, Mapping
+from typing import TYPE_CHECKING, Annotated, Literal, get_args
 
 import msgspec
 import numpy as np
 
 from foreshock.arrays import Floats, Ints
+from foreshock.diagnostics import Diagnostic
 from foreshock.errors import InputError
+from foreshock.feeds.cadence import are_daily
 from foreshock.kernels import in_place_kernel, kernel
-from foreshock.models.rolling import TRADING_DAYS
+from foreshock.models.rolling import TRADING_DAYS, annualised
+
+if TYPE_CHECKING:
+    from foreshock.feeds.series import Series
 
 MAX_BARS = 2600
 
@@ -24,6 +29,8 @@ type Measure = Literal[
 _MEASURES = get_args(Measure.__value__)
 _LEVEL, _CHANGE, _RETURN, _TREND, _DRAWDOWN, _WEEKLY_MOVE, _TYPICAL_MOVE, _VOLATILITY = range(8)
 _WEEK = 5
+DAILY_MAX_AGE_DAYS = 7
+_NAMED = 5
 DIGEST = 3
 _NO_DIGESTS = np.empty((0, DIGEST))
 type _Bars = Annotated[int, msgspec.Meta(ge=1, le=MAX_BARS)]
@@ -38,8 +45,13 @@ class Input(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=Tru
     kind: Literal["price", "rate"] = "price"
     key: str | None = None
     """The symbol or series that it is bound to on a desk, unless the desk file says otherwise."""
-    max_age_days: Annotated[int, msgspec.Meta(ge=0)] = 7
+    max_age_days: Annotated[int, msgspec.Meta(ge=0)] = DAILY_MAX_AGE_DAYS
     """An older value is stale, and its features are unknown."""
+
+    @property
+    def is_daily(self) -> bool:
+        """A model of weekly or slower bars has to allow its values a greater age."""
+        return self.max_age_days <= DAILY_MAX_AGE_DAYS
 
 
 class Feature(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
@@ -127,6 +139,15 @@ class Feature(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defa
         source = returns if code >= _TYPICAL_MOVE else closes
         return _measure(source, rows, digests, code, self.bars, least, decay)
 
+    def of_series(
+        self, series: Series, rows: Ints, *, daily: bool, digests: Floats = _NO_DIGESTS
+    ) -> Floats:
+        """The measure of a desk's bars. If it was meant for ``daily`` ones, others give NaN."""
+        values = self.of_windows(series.closes, series.returns, rows, digests)
+        if daily and self.depth > 1:
+            values[~are_daily(series.days, rows, self.depth - 1)] = np.nan
+        return values
+
     def combine(self, measure_of: Callable[[str], Floats]) -> Floats:
         """The feature, given a way to get the measure of each of its inputs."""
         values = measure_of(self.input)
@@ -142,6 +163,21 @@ class Feature(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defa
         array([0.25])
         """
         return self.combine(lambda name: self.of_windows(*windows[name]))
+
+
+def diagnose_slow_bars(series: Series, rows: Ints, depth: int, model: str) -> Iterator[Diagnostic]:
+    """The rows for which features of daily bars, looking this far back, are unknown."""
+    slow = series.keys[rows[~are_daily(series.days, rows, depth - 1)]].tolist()
+    if slow and depth > 1:
+        more = f" and {len(slow) - _NAMED:,} more" if len(slow) > _NAMED else ""
+        yield Diagnostic(
+            "unjudged",
+            f"{series.kind}/{slow[0]}" if len(slow) == 1 else series.kind,
+            f"{model} reads daily bars, and some of the last {depth} bars of "
+            f"{', '.join(slow[:_NAMED])}{more} are weekly or slower",
+            "Send daily values, or use a model made for such bars, whose input has a greatest age "
+            f"of over {DAILY_MAX_AGE_DAYS} days",
+        )
 
 
 def sliding_windows(closes: Floats, depth: int, *, is_rate: bool = False) -> Windows:
@@ -192,10 +228,10 @@ def _measure(
             if code == _DRAWDOWN:
                 summary = max(newest, total)
             if code == _VOLATILITY:
-                values[place] = math.sqrt(summary * TRADING_DAYS)
+                values[place] = annualised(summary, TRADING_DAYS)
             elif code >= _WEEKLY_MOVE:
                 a_year = TRADING_DAYS / (_WEEK if code == _WEEKLY_MOVE else 1)
-                values[place] = summary * math.sqrt(a_year * math.pi / 2)
+                values[place] = summary * annualised(math.pi / 2, a_year)
             elif latest > 0 and summary > 0:
                 values[place] = latest / summary - 1 if code == _TREND else 1 - latest / summary
     return values

@@ -9,16 +9,17 @@ import math
 import numpy as np
 
 from foreshock.arrays import Floats
+from foreshock.feeds.cadence import TRADING_DAYS as TRADING_DAYS
+from foreshock.feeds.cadence import bars_per_year
+from foreshock.feeds.window import Days
 from foreshock.kernels import in_place_kernel, kernel
-
-TRADING_DAYS = 252
 
 
 @in_place_kernel
-def sample_deviation(values: Floats) -> float:
-    """The sample standard deviation of the values that are not NaN.
+def sample_variance(values: Floats) -> float:
+    """The sample variance of the values that are not NaN.
 
-    >>> sample_deviation(np.array([1e9 + 1, np.nan, 1e9 + 2, 1e9 + 3]))
+    >>> sample_variance(np.array([1e9 + 1, np.nan, 1e9 + 2, 1e9 + 3]))
     1.0
     """
     count, total, squares = 0, 0.0, 0.0
@@ -31,7 +32,34 @@ def sample_deviation(values: Floats) -> float:
     for value in values:
         if not math.isnan(value):
             squares += (value - total / count) ** 2
-    return math.sqrt(squares / (count - 1))
+    return squares / (count - 1)
+
+
+@in_place_kernel
+def annualised(variance: float, year: float) -> float:
+    """The volatility of returns with this variance, of which ``year`` come in a year."""
+    return math.sqrt(variance * year)
+
+
+@in_place_kernel
+def volatility(returns: Floats, year: float) -> float:
+    """The annualised sample standard deviation of the returns that are not NaN."""
+    return annualised(sample_variance(returns), year)
+
+
+@kernel
+def trailing_volatility(closes: Floats, days: Days, bars: int) -> Floats:
+    """On each bar of a history, what the ``rolling`` monitor shows: NaN until it has its bars.
+
+    >>> weeks = np.arange(0, 28, 7, np.int32)
+    >>> trailing_volatility(np.array([100.0, 110, 99, 99]), weeks, 2).round(2)
+    array([ nan,  nan, 1.02, 0.51])
+    """
+    returns = np.where(closes[:-1] > 0, closes[1:] / closes[:-1] - 1, np.nan)
+    found = np.full(len(closes), np.nan)
+    for bar in range(bars, len(closes)):
+        found[bar] = volatility(returns[bar - bars : bar], bars_per_year(days[: bar + 1], bars))
+    return found
 
 
 @kernel

@@ -9,7 +9,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from foreshock.arrays import Floats
 from foreshock.errors import InputError
 from foreshock.models.features import MAX_BARS
-from foreshock.models.rolling import TRADING_DAYS
+from foreshock.models.rolling import TRADING_DAYS, volatility
 
 
 class Task(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -59,7 +59,8 @@ class Task(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
             size = closes[:, -1] / today - 1
         else:
             returns = np.diff(np.log(np.where(closes > 0, closes, np.nan)))
-            size = returns.std(axis=1, ddof=1) * TRADING_DAYS**0.5
+            size = np.array([volatility(row, float(TRADING_DAYS)) for row in returns])
+            size[np.isnan(returns).any(axis=1)] = np.nan
         if self.at_least is None:
             return size
         # A fall from 100 to 90 is 10%, whichever way the division rounds.

@@ -3,7 +3,7 @@
 import numpy as np
 
 from foreshock.arrays import Floats
-from foreshock.feeds.bars import DOUBTED
+from foreshock.feeds.bars import DOUBTED, NO_BAR
 from foreshock.feeds.events import KINDS
 from foreshock.feeds.freshness import INTRADAY_TICKS
 from foreshock.feeds.series import Series
@@ -48,8 +48,8 @@ class Feeds(Monitor):
             route="data",
             summary="Feed is silent",
             runbook=Runbook(
-                what_happened="A series has sent nothing for longer than it should while its "
-                "market is open.",
+                what_happened="A series has sent nothing, or nothing believable, for longer than "
+                "it should while its market is open.",
                 why_it_matters="Every score that needs it is unknown. Its risk alerts can neither "
                 "fire nor resolve.",
                 how_to_investigate="See whether one series or all are silent. Check the producer, "
@@ -66,11 +66,12 @@ class Feeds(Monitor):
             route="data",
             summary="Large jump awaits confirmation",
             runbook=Runbook(
-                what_happened="A series jumped, and no second tick has confirmed or belied it.",
+                what_happened="A series jumped, and no second tick has confirmed or belied it. A "
+                "jump that looks like a wrong sign or unit is held for longer.",
                 why_it_matters="Scores still rest on the value before the jump, which may be real.",
                 how_to_investigate="Compare the held value with a second source. Look for a split.",
-                what_to_do="If the value is right, send it again with a later time and tell the "
-                "desk. If it is wrong, send the right one with the same time.",
+                what_to_do="If the value is right, tell the desk now: later ticks will confirm it. "
+                "If it is wrong, send the right one with the same time.",
             ),
         ),
         Rule(
@@ -81,9 +82,11 @@ class Feeds(Monitor):
             route="data",
             summary="Bad tick left out",
             runbook=Runbook(
-                what_happened="A series jumped and came straight back. The jump was left out.",
-                why_it_matters="No score was affected, but the source may be faulty.",
-                how_to_investigate="Look for a wrong unit, such as pence for pounds.",
+                what_happened="A series sent a placeholder such as 0 or -999, or jumped and came "
+                "back. Those ticks were left out.",
+                why_it_matters="No score rests on them, but the source may be faulty.",
+                how_to_investigate="Look for a wrong unit, such as pence for pounds, and for a "
+                "vendor that sends zeros when it has no price.",
                 what_to_do="Report it to the feed's owner. If such moves are real for this series, "
                 "raise its `max_jump` in the desk file.",
             ),
@@ -146,12 +149,21 @@ class Feeds(Monitor):
         series = view.series(kind)
         row = series.row_of[name]
         doubt, struck = series.doubts[row], int(series.times(row))
-        notes = [f"The last good value is {series.closes[row, -1]:.6g}, at {format_time(struck)}."]
+        has_bar = series.days[row, -1] != NO_BAR
+        notes = ["It has sent no good value yet."]
+        if has_bar:
+            notes = [
+                f"The last good value is {series.closes[row, -1]:.6g}, at {format_time(struck)}."
+            ]
+        pulse = series.pulses[row]
+        is_refused = metric == "silent" and (pulse["heard"] > pulse["trusted"] or not has_bar)
+        if is_refused:
+            notes.insert(0, "It is still ticking, but its values are not believed.")
+            metric = "held" if doubt["held_time"] != NEVER else "rejected"
         if metric in ("held", "rejected") and (time := doubt[f"{metric}_time"]) != NEVER:
             value = doubt[f"{metric}_value"]
-            notes.insert(0, f"The {metric} value is {value:.6g}, at {format_time(time)}.")
-        pulse = series.pulses[row]
+            notes.insert(-1, f"The {metric} value is {value:.6g}, at {format_time(time)}.")
         first_day = pulse["ticks_yesterday"] < INTRADAY_TICKS <= pulse["ticks_today"]
         if metric == "silent" and first_day and not series.settings_of(name).calendar:
             notes.append("It has no calendar and its hours are not learnt yet: it may have closed.")
-        return Explanation(input_times={key: struck}, notes=notes)
+        return Explanation(input_times={key: struck} if has_bar else {}, notes=notes)

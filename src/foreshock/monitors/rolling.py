@@ -7,14 +7,15 @@ import msgspec
 import numpy as np
 
 from foreshock.arrays import Floats, Ints
+from foreshock.feeds.cadence import bars_per_year
+from foreshock.feeds.window import Days
 from foreshock.kernels import kernel
 from foreshock.models.rolling import (
-    TRADING_DAYS,
     drawdown,
     gather_lowest,
     highest,
     mean_of_lowest,
-    sample_deviation,
+    volatility,
 )
 from foreshock.monitors import (
     Column,
@@ -58,7 +59,8 @@ class Rolling(Monitor):
         Output("return", "Simple return on the previous close", "fraction"),
         Output(
             "volatility",
-            "Sample standard deviation of the last 20 returns, times the root of 252",
+            "Sample standard deviation of the last 20 returns, times the root of the bars in "
+            "the series' own year",
             "fraction",
         ),
         Output("drawdown", "Fall from the highest close so far", "fraction"),
@@ -92,15 +94,19 @@ class Rolling(Monitor):
         self.history_bars = max(settings.volatility_bars, settings.shortfall_bars) + 1
         tail = int(settings.shortfall_bars * settings.shortfall_tail) + 1
         # A digest of the closed bars, so that a tick need not read a year of them.
-        self.closed = Table(peak=Column(), worst=Column(shape=(tail,)), returns=Column(_WARMING))
+        self.closed = Table(
+            peak=Column(), worst=Column(shape=(tail,)), returns=Column(_WARMING), year=Column()
+        )
 
     def step(self, view: View) -> Reading:
         prices, rows, settings = view.prices, view.prices.changed, self.settings
         bars = prices.closes, prices.returns
         self.closed.follow(prices.keys)
-        closed = self.closed["peak"], self.closed["worst"], self.closed["returns"]
+        closed = [self.closed[name] for name in ("peak", "worst", "returns", "year")]
         _digest(prices.rewritten, *bars, prices.earlier_peak, settings.shortfall_bars, *closed)
-        values = _measure(rows, *bars, settings.volatility_bars, settings.shortfall_tail, *closed)
+        values = _measure(
+            rows, *bars, prices.days, settings.volatility_bars, settings.shortfall_tail, *closed
+        )
         return Reading.of_changed(prices, values)
 
     def explain(self, view: View, key: str, metric: str) -> Explanation:
@@ -139,10 +145,11 @@ def _digest(
     peaks: Floats,
     worst: Floats,
     counts: Ints,
+    years: Floats,
 ) -> None:
     for row in rows:
         peaks[row] = highest(closes[row, :-1], earlier_peaks[row])
-        worst[row] = math.inf
+        worst[row], years[row] = math.inf, math.nan
         counts[row] = gather_lowest(returns[row, -shortfall_bars:-1], worst[row])
         if math.isnan(closes[row, -shortfall_bars - 1]):
             counts[row] = _WARMING
@@ -153,19 +160,22 @@ def _measure(
     rows: Ints,
     closes: Floats,
     returns: Floats,
+    days: Days,
     volatility_bars: int,
     tail: float,
     peaks: Floats,
     worst: Floats,
     counts: Ints,
+    years: Floats,
 ) -> Floats:
     values = np.full((len(rows), 4), np.nan)
     lowest = np.empty(worst.shape[1])
     for index, row in enumerate(rows):
         values[index, 0] = returns[row, -1]
         if not math.isnan(closes[row, -volatility_bars - 1]):
-            deviation = sample_deviation(returns[row, -volatility_bars:])
-            values[index, 1] = deviation * math.sqrt(TRADING_DAYS)
+            if math.isnan(years[row]):
+                years[row] = bars_per_year(days[row], volatility_bars)
+            values[index, 1] = volatility(returns[row, -volatility_bars:], years[row])
         values[index, 2] = drawdown(closes[row, -1:], peaks[row])
         if counts[row] != _WARMING:
             for place in range(len(lowest)):

@@ -64,6 +64,6 @@ class View:
         series, row = self.series(source.kind), self.row(source)
         if row is None:
             return WARMING
-        if source.max_age is not None and self.time - series.times(row) > source.max_age:
+        if source.max_age is not None and self.time - series.arrivals(row) > source.max_age:
             return STALE
         return int(series.status[row])
