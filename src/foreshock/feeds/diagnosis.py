@@ -9,6 +9,7 @@ import numpy as np
 
 from foreshock.arrays import Flags, Ints
 from foreshock.diagnostics import Diagnostic, Kind
+from foreshock.text import listed
 from foreshock.times import MINUTE, format_day, format_duration, format_time
 
 if TYPE_CHECKING:
@@ -125,10 +126,9 @@ def _unused_tables(series: Series) -> Iterator[Diagnostic]:
         else:
             absent.append(f"[{series.kind}.{name}]")
     if absent:
-        more = f" and {len(absent) - NAMED:,} more" if len(absent) > NAMED else ""
         yield Diagnostic(
             "missing_input",
-            ", ".join(absent[:NAMED]) + more,
+            listed(absent),
             "no series of that name has come",
             "Send its ticks, or remove the table from the desk file",
         )

@@ -17,6 +17,7 @@ from foreshock.errors import InputError
 from foreshock.feeds.cadence import are_daily
 from foreshock.kernels import in_place_kernel, kernel
 from foreshock.models.rolling import TRADING_DAYS, annualised
+from foreshock.text import listed
 
 if TYPE_CHECKING:
     from foreshock.feeds.series import Series
@@ -30,7 +31,6 @@ _MEASURES = get_args(Measure.__value__)
 _LEVEL, _CHANGE, _RETURN, _TREND, _DRAWDOWN, _WEEKLY_MOVE, _TYPICAL_MOVE, _VOLATILITY = range(8)
 _WEEK = 5
 DAILY_MAX_AGE_DAYS = 7
-_NAMED = 5
 DIGEST = 3
 _NO_DIGESTS = np.empty((0, DIGEST))
 type _Bars = Annotated[int, msgspec.Meta(ge=1, le=MAX_BARS)]
@@ -169,12 +169,11 @@ def diagnose_slow_bars(series: Series, rows: Ints, depth: int, model: str) -> It
     """The rows for which features of daily bars, looking this far back, are unknown."""
     slow = series.keys[rows[~are_daily(series.days, rows, depth - 1)]].tolist()
     if slow and depth > 1:
-        more = f" and {len(slow) - _NAMED:,} more" if len(slow) > _NAMED else ""
         yield Diagnostic(
             "unjudged",
             f"{series.kind}/{slow[0]}" if len(slow) == 1 else series.kind,
             f"{model} reads daily bars, and some of the last {depth} bars of "
-            f"{', '.join(slow[:_NAMED])}{more} are weekly or slower",
+            f"{listed(slow)} are weekly or slower",
             "Send daily values, or use a model made for such bars, whose input has a greatest age "
             f"of over {DAILY_MAX_AGE_DAYS} days",
         )
