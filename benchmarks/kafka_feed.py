@@ -16,7 +16,7 @@ import psutil
 
 from foreshock.streams.connection import open_reader
 from foreshock.streams.log import wall_clock
-from foreshock.times import DAY, HOUR, parse_time
+from foreshock.times import DAY, HOUR, SECOND, parse_time
 from tests.services.kafka_broker import HOW_TO_GET, Broker, is_installed
 from tests.services.processes import eventually
 from tests.streams.rig import Rig
@@ -118,8 +118,10 @@ def work_off_backlog(broker, keys, events, per_message=1, **desk):
     with warmed_desk(broker, keys, day - 1, label=label, **desk) as rig:
         owner = next(worker for worker in rig.workers if worker.has_desk(rig.name))
         # A first second of ticks opens the day's bars and loads the kernels that ticks need.
-        fill(rig, simulated_ticks(keys, EVENTS_PER_SECOND, start - 5000, per_message))
-        wait_for(rig, start - 4001)
+        # Event time then runs on in the silence, so they lead by more than a pause can take.
+        first = start - 30 * SECOND
+        fill(rig, simulated_ticks(keys, EVENTS_PER_SECOND, first, per_message))
+        wait_for(rig, first + SECOND - 1)
         late = owner.metric("foreshock_late_events_total")
         for worker in rig.workers:
             worker.process.send_signal(signal.SIGSTOP)

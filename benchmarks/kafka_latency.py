@@ -22,6 +22,7 @@ from benchmarks.kafka_feed import (
 )
 from foreshock.streams.log import wall_clock
 from foreshock.times import DAY, format_time
+from tests.services.processes import soon
 
 KEYS = 500
 STEP_MS = LATENESS_MS = 100
@@ -77,7 +78,8 @@ async def delays(rig):
 
         listening = asyncio.create_task(listen())
         await feed(producer, rig.topic("prices"), fell_at)
-        await asyncio.sleep(1)
+        # A slow alert must count as slow, so the wait ends only when all have come.
+        await soon(lambda: all(key in heard_at for key in fell_at), 120)
         listening.cancel()
     return [heard_at[key] - moment for key, moment in fell_at.items()]
 

@@ -141,9 +141,9 @@ def pathway(broker, topic, meter):
         def decode(message: bytes) -> list[tuple[str, float]]:
             return [(event.symbol, event.price) for event in read_prices(message)]
 
-        arrays = pw.io.kafka.read(
-            settings, topic, format="raw", autogenerate_key=True, autocommit_duration_ms=250
-        )
+        # Unbounded, it would take the whole topic as one batch, with no first tenth to leave out.
+        batching = {"autocommit_duration_ms": 250, "max_backlog_size": 100}
+        arrays = pw.io.kafka.read(settings, topic, format="raw", autogenerate_key=True, **batching)
         events = arrays.select(event=decode(pw.this.data)).flatten(pw.this.event)
         prices = events.select(symbol=pw.this.event[0], price=pw.this.event[1])
     else:
@@ -168,6 +168,8 @@ def pathway(broker, topic, meter):
 def idiomatic_faust(broker, topic, meter, update=moments):
     """A Record for each message and a Table write for each event."""
     import faust
+
+    import foreshock.streams  # noqa: F401 - gives aiokafka the name that Faust still asks of it
 
     class Tick(faust.Record):
         symbol: str

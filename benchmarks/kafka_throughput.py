@@ -42,7 +42,9 @@ def peer_rate(name, broker, topic):
         if not variable.upper().startswith(("QUIX", "PATHWAY"))
     } | {"PYTHONPATH": str(ROOT)}
     with tempfile.TemporaryDirectory() as folder:
-        done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
+        done = subprocess.run(
+            command, cwd=folder, env=environment, capture_output=True, text=True, timeout=900
+        )
     if done.returncode:
         sys.exit(f"{name} failed:\n{done.stderr[-2000:]}")
     return float(done.stdout.split()[-1])
