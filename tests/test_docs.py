@@ -51,7 +51,7 @@ def follow(page, folder, samples):
 
 def run(language, code, folder):
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    environment = os.environ | {"PATH": path, "PYTHONPATH": str(folder)}
+    environment = os.environ | {"PATH": path, "PYTHONPATH": f"{folder}{os.pathsep}{ROOT / 'src'}"}
     done = subprocess.run(
         [*RUNNERS[language], code], cwd=folder, env=environment, capture_output=True, text=True
     )

@@ -136,6 +136,7 @@ def test_the_command_notes_look_alike_keys_and_an_unconfirmed_last_jump(tmp_path
     path.write_text("date,ACME,acme\n2024-03-04,250,1\n2024-03-05,251,1\n2024-03-06,25100,1\n")
     printed = command("--prices", path, "--out", tmp_path).stdout
     assert "'ACME' and 'acme' look alike" in printed
+    assert "25100" in printed.replace(",", "")
 
 
 def test_the_command_takes_reading_options(tmp_path):

@@ -12,6 +12,7 @@ from foreshock.analysis.replay_scores import Rows
 from foreshock.arrays import Flags, Floats, Ints
 from foreshock.feeds.cadence import bars_per_year
 from foreshock.models.alarms import Falls, Terms, Verdict, pooled
+from foreshock.models.rolling import trailing_volatility
 from foreshock.models.rule_state import changes
 from foreshock.times import DAY, LATEST, NEVER
 
@@ -66,8 +67,8 @@ class Track:
         return Falls(self.closes.to_numpy()[:end], terms, start, end)
 
     def volatility(self) -> Floats:
-        deviations = self.closes.pct_change().rolling(_VOLATILITY_BARS).std()
-        return deviations.to_numpy()[self.start :] * np.sqrt(self.bars_per_year)
+        closes, days = self.closes.to_numpy(), self.closes.index.to_numpy(np.int32)
+        return trailing_volatility(closes, days, _VOLATILITY_BARS)[self.start :]
 
 
 class Period:

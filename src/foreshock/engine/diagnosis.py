@@ -101,7 +101,8 @@ class Diagnosis:
                     yield Diagnostic("unmatched", place, cause, fix)
 
     def _reported(self) -> Iterator[Diagnostic]:
-        yield from self._ledger.diagnose()
+        for feed in (self._view.prices, self._view.rates, self._ledger):
+            yield from feed.diagnose()
         for seat in self._seats():
             try:
                 yield from seat.monitor.diagnose(self._view)
