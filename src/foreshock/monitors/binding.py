@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Iterator, Mapping
+from functools import partial
 
 import numpy as np
 
@@ -38,7 +39,7 @@ class Binding:
         if strangers := sorted(keys.keys() - inputs.keys()):
             raise ValueError(f"the model has no input {strangers[0]!r}; it has {', '.join(inputs)}")
         self.features = features
-        self._written = keys
+        self._inputs, self._written = inputs, keys
         self._reads = {name: {*feature.inputs} for name, feature in features.items()}
         self.depth = max((feature.depth for feature in features.values()), default=1)
         self.sources: dict[str, Input] = {}
@@ -52,13 +53,20 @@ class Binding:
 
     def values(self, view: View) -> dict[str, Floats]:
         """One row of each feature: NaN if an input is absent, stale or short of bars."""
-        windows = {}
-        for name, source in self.sources.items():
-            if view.status(source) not in (WARMING, STALE):
-                series = view.series(source.kind)
-                windows[name] = series.closes, series.returns, np.array([view.row(source)])
+        rows = {
+            name: np.array([view.row(source)])
+            for name, source in self.sources.items()
+            if view.status(source) not in (WARMING, STALE)
+        }
+
+        def measure(feature: market.Feature, name: str) -> Floats:
+            series = view.series(self.sources[name].kind)
+            return feature.of_series(series, rows[name], daily=self._inputs[name].is_daily)
+
         return {
-            name: feature.value(windows) if windows.keys() >= self._reads[name] else _UNKNOWN
+            name: feature.combine(partial(measure, feature))
+            if rows.keys() >= self._reads[name]
+            else _UNKNOWN
             for name, feature in self.features.items()
         }
 
@@ -70,7 +78,16 @@ class Binding:
                 return f"nothing has been heard of {source.kind}/{source.key}"
             if view.status(source) == STALE:
                 return f"{source.kind}/{source.key} is stale"
+        if any(self._slow_bars(view, feature, "")):
+            return "it needs daily bars"
         return "it needs more bars"
+
+    def _slow_bars(self, view: View, feature: str, place: str) -> Iterator[Diagnostic]:
+        for name in self.features[feature].inputs:
+            source = self.sources.get(name)
+            if source and self._inputs[name].is_daily and (row := view.row(source)) is not None:
+                series, depth = view.series(source.kind), self.features[feature].depth
+                yield from market.diagnose_slow_bars(series, np.array([row]), depth, place)
 
     def diagnose(
         self,
@@ -90,7 +107,11 @@ class Binding:
                 cause = f"its input {name} is {source.kind}/{source.key}, and the desk has {twin}"
                 fix = f"If that is the same series, {_binding(name, twin)}"
                 yield Diagnostic("missing_input", place, cause, fix)
+        slow = {name: list(self._slow_bars(view, name, place)) for name in self.features}
+        yield from {one.subject: one for found in slow.values() for one in found}.values()
         for name, (value,) in self.values(view).items():
+            if slow[name]:
+                continue
             feature, (low, high) = self.features[name], ranges.get(name, (-math.inf, math.inf))
             sources = [self.sources[each] for each in feature.inputs if each in self.sources]
             series = listed([f"{source.kind}/{source.key}" for source in sources])

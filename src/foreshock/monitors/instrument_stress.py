@@ -7,7 +7,7 @@ import numpy as np
 from foreshock.archive import Tree
 from foreshock.arrays import Floats, Ints
 from foreshock.desk.section import DeskPath
-from foreshock.models.features import DIGEST
+from foreshock.models.features import DIGEST, diagnose_slow_bars
 from foreshock.models.fuzzy_network import load_model
 from foreshock.monitors import (
     Column,
@@ -76,6 +76,7 @@ class InstrumentStress(Monitor):
                 'run this one with type = "fuzzy_network"'
             )
         self._live = LiveNetwork(model)
+        self._is_daily = design.inputs[design.task.input].is_daily
         # Rebuilt from the bars after a restart, and so never stored.
         self._digests = Table(**dict.fromkeys(design.features, Column(shape=(DIGEST,))))
         self.model_version = model.version
@@ -100,7 +101,7 @@ class InstrumentStress(Monitor):
         for name, feature in model.design.features.items():
             digests = self._digests[name]
             digests[rewritten] = np.nan
-            measure = feature.of_windows(prices.closes, prices.returns, rows, digests)
+            measure = feature.of_series(prices, rows, daily=self._is_daily, digests=digests)
             values[name] = feature.combine(dict.fromkeys(feature.inputs, measure).__getitem__)
         evidence, beliefs = model.evidence(values), None
         if model.dynamic:
@@ -123,6 +124,8 @@ class InstrumentStress(Monitor):
                 f"a fall in per cent means nothing for {listed(sorted(unpriced))}, at zero or less"
             )
             yield Diagnostic("unjudged", place, cause, "Send a series that crosses zero as a rate")
+        if self._is_daily:
+            yield from diagnose_slow_bars(prices, np.arange(len(prices)), self.history_bars, place)
         values, design = self._features(view, np.arange(len(prices))), self._live.model.design
         for name, (low, high) in design.ranges.items():
             # One key in a hundred is outside the range anyway, so only the far are named.
@@ -141,6 +144,8 @@ class InstrumentStress(Monitor):
         self._live.restore(snapshot)
 
     def _features(self, view: View, rows: Ints) -> dict[str, Floats]:
-        design = self._live.model.design
-        windows = dict.fromkeys(design.inputs, (view.prices.closes, view.prices.returns, rows))
-        return {name: feature.value(windows) for name, feature in design.features.items()}
+        values = {}
+        for name, feature in self._live.model.design.features.items():
+            measure = feature.of_series(view.prices, rows, daily=self._is_daily)
+            values[name] = feature.combine(dict.fromkeys(feature.inputs, measure).__getitem__)
+        return values

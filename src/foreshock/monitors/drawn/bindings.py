@@ -9,7 +9,8 @@ import numpy as np
 
 from foreshock.arrays import Codes, Flags, Floats, Ints, Names
 from foreshock.feeds.bars import NO_BAR
-from foreshock.models.features import MAX_BARS, Feature, Measure
+from foreshock.feeds.cadence import TRADING_DAYS
+from foreshock.models.features import DAILY_MAX_AGE_DAYS, MAX_BARS, Feature, Measure
 from foreshock.models.fuzzy import FuzzyVariable, Shape
 from foreshock.monitors import LIVE, STALE, WARMING, Duration, Input, Section, View
 from foreshock.times import DAY, NEVER
@@ -105,6 +106,11 @@ class Binding(Section, frozen=True, kw_only=True):
         return Feature(self.subject, self.measure, self.bars)
 
     @property
+    def is_daily(self) -> bool:
+        """Whether its bars are taken to be days. A longer `max_age` says that they are not."""
+        return bool(self.price) and (self.max_age or 0) <= DAILY_MAX_AGE_DAYS * DAY
+
+    @property
     def inputs(self) -> list[Input]:
         if self.score:
             return []
@@ -157,9 +163,12 @@ class Binding(Section, frozen=True, kw_only=True):
         series = view.series(self.kind)
         rows = keys.rows(self.source, series.row_of)
         rows = rows[known := rows >= 0]
-        values = self.feature.of_windows(series.closes, series.returns, rows)
+        values = self.feature.of_series(series, rows, daily=self.is_daily)
+        if self.measure in ("volatility", "typical_move", "weekly_move"):
+            # A trained model keeps the year of its training. Drawn states are in the series' own.
+            values *= np.sqrt(series.bars_per_year(rows) / TRADING_DAYS)
         days = series.days[rows, -1]
-        times = np.where(days == NO_BAR, NEVER, series.times(rows))
+        times = np.where(days == NO_BAR, NEVER, series.arrivals(rows))
         return self._judged(view, known, Observed(values, series.status[rows], times, days))
 
     def _scored(self, view: View, keys: Keys) -> Observed:

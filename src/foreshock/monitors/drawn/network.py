@@ -12,6 +12,7 @@ from foreshock.desk import suggest
 from foreshock.desk.section import DeskPath
 from foreshock.feeds.bars import NO_BAR
 from foreshock.models import network as networks
+from foreshock.models.features import diagnose_slow_bars
 from foreshock.models.network.drivers import withdraw_each
 from foreshock.monitors import (
     WARMING,
@@ -174,6 +175,11 @@ class BoundNetwork(Monitor):
         for node, binding in self._bindings.items():
             subject, found = f"{place}.evidence.{node}", binding.observe(view, Keys(keys.tolist()))
             values = np.broadcast_to(found.values, len(keys))
+            if binding.is_daily:
+                names = keys if binding.price == EACH else [binding.subject]
+                rows = np.array([view.prices.row_of.get(name, -1) for name in names])
+                depth = binding.feature.depth
+                yield from diagnose_slow_bars(view.prices, rows[rows >= 0], depth, subject)
             if len(lacking := keys[np.isnan(values)]):
                 effect = "the node is left unobserved" if binding.optional else "there is no score"
                 cause = f"its number is unknown for {listed(lacking.tolist())}, so {effect}"
