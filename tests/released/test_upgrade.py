@@ -53,6 +53,7 @@ CORRECTED = [
 ]
 """``monitor/key/metric`` of figures that must stay known, but need not equal the release's."""
 MAY_BE_UNKNOWN = [
+    "instrument_stress*/WEEKLY/*",  # Its model is of daily bars.
     "portfolio/hedged/treynor",  # It needs a positive beta, and this one is about zero.
     # Until LATE has two returns its volatility is unknown; after that it scales its stand-ins.
     *(f"portfolio/unpriced/{metric}" for metric in ("*var*", "*shortfall")),

@@ -17,7 +17,7 @@ _DAYS_TO_A_YEAR = 365.25
 def format_moment(time: int) -> str:
     """To the minute; the end of a day, which is when daily data counts, is that day.
 
-    >>> format_moment(DAY - 1), format_moment(DAY + MINUTE)
+    >>> format_moment(DAY - 1), format_moment(DAY + 60_000)
     ('1970-01-01', '1970-01-02 00:01')
     """
     text = format_time(time)
