@@ -14,8 +14,8 @@ from foreshock.feeds.events import Events, Frame, Indicator, Ticks
 from foreshock.models import SHIPPED
 from foreshock.models.bnn.model import Banking, Market, Model
 from foreshock.models.bnn.posterior import Posterior, summarise
+from foreshock.risks.banking.training.dataset import Recipe, banking_rows
 from foreshock.times import parse_time
-from foreshock.training.bnn.banking_rows import Recipe, banking_rows
 from foreshock.training.bnn.fitted import Fitted
 from foreshock.training.recipes import load_job
 

@@ -12,7 +12,7 @@ import torch
 from scipy.special import expit
 
 from foreshock.models.bnn.posterior import Posterior, summarise
-from foreshock.training.bnn.banking_rows import Recipe, banking_rows
+from foreshock.risks.banking.training.dataset import Recipe, banking_rows
 from foreshock.training.bnn.variational import Network, Problem, fit
 from foreshock.training.recipes import load_job
 

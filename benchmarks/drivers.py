@@ -10,13 +10,13 @@ from pathlib import Path
 from unittest import mock
 
 import numpy as np
+from foreshock.monitors.drawn import BoundNetwork
 
 from foreshock.desk import parse_desk
 from foreshock.engine import Engine
+from foreshock.engine.discovery import monitor_types
 from foreshock.feeds.events import Events, Frame, Ticks
 from foreshock.models.network import Explanation, Network, Node, save_network
-from foreshock.monitors import monitor_types
-from foreshock.monitors.drawn import BoundNetwork
 from foreshock.times import DAY, MINUTE
 
 TARGET = 2.0

@@ -19,7 +19,7 @@ import skfuzzy
 
 from foreshock.models.fuzzy_network import load_model
 from foreshock.models.network import to_pyagrum
-from foreshock.monitors.instrument_stress import InstrumentStress
+from foreshock.risks.market.instrument_stress import InstrumentStress
 
 BARS = 260
 

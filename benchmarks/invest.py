@@ -11,10 +11,10 @@ import pyagrum
 
 from foreshock.desk import Desk
 from foreshock.engine import Engine
+from foreshock.engine.discovery import monitor_types
 from foreshock.feeds.events import Events, Frame, Indicator, Ticks
-from foreshock.models.invest.analyst import OPTIONS, PUBLISHED, Analyst
-from foreshock.models.invest.ratios import RATIOS, Comparison
-from foreshock.monitors import monitor_types
+from foreshock.risks.invest.analyst import OPTIONS, PUBLISHED, Analyst
+from foreshock.risks.invest.ratios import RATIOS, Comparison
 from foreshock.times import DAY, MINUTE
 
 OPTIONAL = ("forecast", "systematic_risk", "market_stress")

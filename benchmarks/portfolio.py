@@ -15,8 +15,8 @@ from skfolio import Portfolio
 
 from foreshock.desk import Desk
 from foreshock.engine import Engine
+from foreshock.engine.discovery import monitor_types
 from foreshock.feeds.events import Events, Frame, Position, Ticks
-from foreshock.monitors import monitor_types
 from foreshock.times import DAY, MINUTE, end_of_day
 
 PORTFOLIOS, INSTRUMENTS, WINDOW = 100, 5000, 250

@@ -14,9 +14,9 @@ from numpy.lib.stride_tricks import sliding_window_view
 import foreshock
 from foreshock.demo.markets import real_prices
 from foreshock.desk import Desk
-from foreshock.models.portfolio.coverage import coverage
-from foreshock.models.portfolio.value_at_risk import MEASURES, Model, measure
-from foreshock.monitors import monitor_types
+from foreshock.engine.discovery import monitor_types
+from foreshock.risks.portfolio.coverage import coverage
+from foreshock.risks.portfolio.value_at_risk import MEASURES, Model, measure
 
 WINDOW, TAIL = 250, 0.01
 METHODS = ("var", "historical_var", "parametric_var")

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 
 from foreshock.desk import parse_desk
 from foreshock.engine import Engine
+from foreshock.engine.discovery import monitor_types
 from foreshock.engine.framing import stream_frames
 from foreshock.feeds.events import Events, Frame, Ticks
 from foreshock.feeds.status import STATUS_NAMES
-from foreshock.monitors import monitor_types
 from foreshock.times import format_day, parse_time
 
 

@@ -4,13 +4,13 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from foreshock.history import replay
     from foreshock.models.network import load_network
+    from foreshock.replays import replay
 
 __all__ = ["load_network", "replay"]
 
 # Imported on first use, so that the command line starts without numba and pandas.
-_HOMES = {"load_network": "foreshock.models.network", "replay": "foreshock.history"}
+_HOMES = {"load_network": "foreshock.models.network", "replay": "foreshock.replays"}
 
 
 def __getattr__(name: str) -> Any:

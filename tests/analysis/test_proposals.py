@@ -24,7 +24,7 @@ DAYS = pd.bdate_range("2001-01-01", periods=1500)
 
 
 def replayed(folder, text, only, **inputs):
-    with mock.patch("foreshock.history.recorder.build_report"):
+    with mock.patch("foreshock.replays.recorder.build_report"):
         return foreshock.replay(config=desk_of(text, only), out=folder, **inputs).alerts
 
 

@@ -10,7 +10,7 @@ from foreshock.alerts import Notifier
 from foreshock.dashboards import LiveDesks
 from foreshock.dashboards.api import overview
 from foreshock.dashboards.metrics import Scrape
-from foreshock.dashboards.trail import MOST_SAMPLES, Trail
+from foreshock.dashboards.score_history import MOST_SAMPLES, ScoreHistory
 from foreshock.times import DAY, SECOND
 from tests.dashboards.small_desk import Shown
 from tests.desks import start
@@ -85,11 +85,11 @@ def test_the_whole_desk_follows_the_conventions_of_prometheus(crisis):
 
 
 def test_the_trail_thins_out_instead_of_growing():
-    engine, trail = Shown.after_a_fall().run.engine, Trail()
+    engine, score_history = Shown.after_a_fall().run.engine, ScoreHistory()
     for time in range(0, DAY, 10 * SECOND):
-        if time >= trail.due:
-            trail.sample(time, engine.view.scores)
-    times, values = trail.of(engine.view.scores["rolling"], "ACME", DAY)
+        if time >= score_history.due:
+            score_history.sample(time, engine.view.scores)
+    times, values = score_history.of(engine.view.scores["rolling"], "ACME", DAY)
     assert MOST_SAMPLES / 2 <= len(times) == len(values) <= MOST_SAMPLES + 1
     assert times == sorted(times)
     assert times[0] < DAY / 100

@@ -7,8 +7,8 @@ from foreshock.archive import pack, unpack
 from foreshock.engine import Engine
 from foreshock.feeds.events import Position
 from foreshock.monitors import Reading
-from foreshock.monitors.portfolio import Portfolio
-from foreshock.monitors.rolling import Rolling
+from foreshock.risks.market.rolling import Rolling
+from foreshock.risks.portfolio.monitor import Portfolio
 from foreshock.times import parse_time
 from tests.desks import Run, start
 

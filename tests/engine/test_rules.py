@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from foreshock.engine import seating
-from foreshock.monitors import Driver, Explanation, Input, Monitor, Output, Reading, monitor_types
+from foreshock.engine import loading as loading
+from foreshock.engine.discovery import monitor_types
+from foreshock.monitors import Driver, Explanation, Input, Monitor, Output, Reading
 from tests.desks import start
 
 DAYS = [str(day.date()) for day in pd.bdate_range("2024-03-04", periods=60)]
@@ -38,7 +39,7 @@ class Gauge(Monitor):
 
 @pytest.fixture(autouse=True)
 def _gauge(monkeypatch):
-    monkeypatch.setattr(seating, "monitor_types", lambda: {**monitor_types(), "gauge": Gauge})
+    monkeypatch.setattr(loading, "monitor_types", lambda: {**monitor_types(), "gauge": Gauge})
 
 
 def watch(rule, values):

@@ -5,9 +5,10 @@ import pytest
 
 from foreshock.archive import pack, unpack
 from foreshock.engine import Engine
+from foreshock.engine.discovery import monitor_types
 from foreshock.engine.framing import split, stream_frames
 from foreshock.feeds.events import Events, Frame, Ticks
-from foreshock.monitors import Runbook, monitor_types
+from foreshock.monitors import Runbook
 from foreshock.times import DAY
 from tests.monitors.full_desk import full_desk, full_events
 

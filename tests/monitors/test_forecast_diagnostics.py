@@ -8,8 +8,8 @@ import pytest
 from foreshock.models.fuzzy_network import FuzzyNetwork, load_model
 from tests.desks import start
 from tests.monitors import test_network_monitor as drawn
-from tests.monitors.crisis import test_banking as banking
-from tests.monitors.test_stress import series, walk
+from tests.risks.banking import test_monitor as banking
+from tests.risks.market.test_stress import series, walk
 
 MARKETS = pytest.mark.parametrize("monitor", ["market_stress", "market_crisis"])
 INDEX = walk(1)[:70]

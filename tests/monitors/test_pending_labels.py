@@ -13,8 +13,8 @@ from foreshock.monitors.pending_labels import PendingLabels
 from foreshock.times import NEVER
 from foreshock.training.recipes import load_job, run
 from tests.desks import Run, desk_of, start
-from tests.monitors.crisis import test_banking as banking
-from tests.monitors.test_stress import DAYS, RECIPE, series, walk
+from tests.risks.banking import test_monitor as banking
+from tests.risks.market.test_stress import DAYS, RECIPE, series, walk
 
 
 @given(st.lists(st.tuples(st.integers(0, 2), st.integers(0, 2), st.floats(0, 1)), min_size=1))

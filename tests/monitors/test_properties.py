@@ -11,11 +11,11 @@ from hypothesis import strategies as st
 
 from foreshock.archive import pack, unpack
 from foreshock.engine import Engine
+from foreshock.engine.discovery import monitor_types
 from foreshock.engine.framing import split, stream_frames
 from foreshock.feeds.events import Claim, Command, Events, Frame, Indicator, Position, Ticks
 from foreshock.feeds.status import LIVE
-from foreshock.history import Recorder
-from foreshock.monitors import monitor_types
+from foreshock.replays import Recorder
 from foreshock.streams.outputs import outputs_of
 from foreshock.times import DAY, EARLIEST, HOUR, format_day, parse_time
 from tests.monitors.full_desk import full_desk, full_events
@@ -81,7 +81,7 @@ def files_of(engine, events, folder):
 
 @pytest.mark.parametrize("seed", range(2))
 def test_appending_later_events_changes_no_earlier_row(warm, seed, tmp_path, monkeypatch):
-    monkeypatch.setattr("foreshock.history.recorder.build_report", lambda *_: NoReport())
+    monkeypatch.setattr("foreshock.replays.recorder.build_report", lambda *_: NoReport())
     start, after = warm
     events = Events.join([after, at_odd_hours(seed, start().view)])
     scores, alerts, notices = files_of(start(), events, tmp_path / "all")
@@ -221,7 +221,7 @@ def test_no_rule_is_left_unjudged_in_silence(warm, extreme_steps, data):
     firing = {alert.key for alert in engine.firing() if alert.rule == "LimitNotJudged"}
     for rule in engine.rules:
         board = engine.view.scores[rule.monitor]
-        if rule.route != "risk" or engine.lineup.seats[rule.monitor].shadow:
+        if rule.route != "risk" or engine.registry.runners[rule.monitor].shadow:
             continue
         keys = board.table.keys if rule.keys == ("*",) else rule.keys
         unknown = any(math.isnan(board.value(key, rule.metric)) for key in keys)

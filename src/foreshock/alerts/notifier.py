@@ -81,13 +81,13 @@ class Notifier:
 
     def _has_cleared(self, labels: Labels) -> bool:
         """Whether the engine knows an alert to be over. Not knowing the score is not enough."""
-        seat = self._engine.lineup.seats.get(labels["monitor"])
-        alarm = seat.alarms.get(labels["alertname"]) if seat else None
-        if seat is None or alarm is None or seat.shadow or not alarm.watches(labels["key"]):
+        runner = self._engine.registry.runners.get(labels["monitor"])
+        alarm = runner.alarms.get(labels["alertname"]) if runner else None
+        if runner is None or alarm is None or runner.shadow or not alarm.watches(labels["key"]):
             return True
-        row = seat.board.table.row_of.get(labels["key"])
-        value = seat.board.value(labels["key"], alarm.rule.metric)
-        return not math.isnan(value) and seat.board.table["status"][row] == LIVE
+        row = runner.board.table.row_of.get(labels["key"])
+        value = runner.board.value(labels["key"], alarm.rule.metric)
+        return not math.isnan(value) and runner.board.table["status"][row] == LIVE
 
     def describe(self) -> list[GaugeMetricFamily]:
         """Nothing, so that the notifiers of several desks may share a registry."""

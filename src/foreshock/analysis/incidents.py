@@ -10,7 +10,7 @@ import pandas as pd
 
 from foreshock.engine.alerts import ALERT_FORMAT, Alert
 from foreshock.engine.incidents import Incident, Incidents
-from foreshock.engine.lineup import CANDIDATE, MODEL_CHANGE, PREVIOUS, REFUSED
+from foreshock.engine.registry import CANDIDATE, MODEL_CHANGE, PREVIOUS, REFUSED
 from foreshock.errors import InputError
 from foreshock.times import LATEST, NEVER, format_duration, format_time, parse_time
 

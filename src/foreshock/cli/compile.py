@@ -9,10 +9,10 @@ def register(app: typer.Typer) -> None:
     @app.command("compile")
     def compile_kernels(config: Configs = None) -> None:
         """Compile the numeric kernels now, so that no worker has to. Run it when you install."""
-        from foreshock.demo.rehearsal import rehearse
+        from foreshock.demo.warm_up import warm_up
         from foreshock.progress import progress
 
         with progress("Compiling"):
             for desk in load_desks(config, None):
-                rehearse(desk)
+                warm_up(desk)
         print("The kernels are compiled and cached.")

@@ -148,8 +148,8 @@ def replay_log(
     ] = False,
 ) -> None:
     """Run a desk's log again, and get what the live desk emitted."""
-    from foreshock.history import Recorder
     from foreshock.progress import track
+    from foreshock.replays import Recorder
     from foreshock.streams.connection import open_reader
     from foreshock.streams.log_replay import earliest_state, logged_frames
 

@@ -91,7 +91,7 @@ def _plain_order(action: str) -> Any:
 
 def _type_of(desk: Desk, monitor: str) -> type[Monitor]:
     from foreshock.desk import suggest
-    from foreshock.monitors import monitor_types
+    from foreshock.engine.discovery import monitor_types
 
     kind = monitor_types().get(desk.monitors.get(monitor, {}).get("type", monitor))
     if kind is None:
@@ -140,7 +140,7 @@ def _order(
 ) -> None:
     import msgspec
 
-    from foreshock.engine.lineup import REFUSED, command_id
+    from foreshock.engine.registry import REFUSED, command_id
     from foreshock.feeds.events import Command, Events
     from foreshock.streams.connection import open_reader
     from foreshock.streams.log import wall_clock

@@ -64,7 +64,7 @@ def register(app: typer.Typer) -> None:
         """Run history files through a desk, and see the alerts that it would have raised."""
         from foreshock.desk import load_desk
         from foreshock.files import ReadOptions
-        from foreshock.history import replay_to_folder
+        from foreshock.replays import replay_to_folder
 
         given = {"prices": prices, "rates": rates, "claims": claims}
         given |= {"indicators": indicators, "positions": positions, "commands": commands}

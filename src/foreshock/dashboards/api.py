@@ -10,7 +10,7 @@ from foreshock.dashboards.live import LiveDesk
 from foreshock.dashboards.pace import pace
 from foreshock.dashboards.ranking import worst_rows
 from foreshock.engine import Alert
-from foreshock.engine.seat import Seat
+from foreshock.engine.runner import MonitorRunner
 from foreshock.feeds.status import STATUS_NAMES
 from foreshock.monitors import Output
 from foreshock.times import NEVER, SECOND, format_day, format_time
@@ -23,7 +23,7 @@ _ALERTS_OF_A_RULE = 12
 
 def overview(desk: LiveDesk) -> Json:
     engine = desk.engine
-    seats = [seat for seat in engine.lineup.seats.values() if len(seat.board.table)]
+    runners = [runner for runner in engine.registry.runners.values() if len(runner.board.table)]
     firing: dict[str, list[Alert]] = {}
     for alert in by_urgency(engine.firing()):
         firing.setdefault(alert.rule, []).append(alert)
@@ -33,7 +33,7 @@ def overview(desk: LiveDesk) -> Json:
         "time": None if engine.time == NEVER else format_time(engine.time),
         "feeds": freshness(desk),
         "diagnostics": desk.diagnostics(),
-        "monitors": [scores(seat, _ROWS_IN_AN_OVERVIEW) for seat in seats],
+        "monitors": [scores(runner, _ROWS_IN_AN_OVERVIEW) for runner in runners],
         "firing": [
             {"rule": rule, "count": len(alerts), "alerts": encoded(alerts[:_ALERTS_OF_A_RULE])}
             for rule, alerts in firing.items()
@@ -49,31 +49,31 @@ def overview(desk: LiveDesk) -> Json:
     }
 
 
-def scores(seat: Seat, most: int) -> Json:
+def scores(runner: MonitorRunner, most: int) -> Json:
     """A monitor's declarations, and the scores of its worst keys."""
-    monitor = seat.monitor
+    monitor = runner.monitor
     return {
-        "name": seat.name,
+        "name": runner.name,
         "scope": monitor.scope,
         "pace": pace(monitor.outputs[0]),
-        "shadow": seat.shadow,
+        "shadow": runner.shadow,
         "model_version": monitor.model_version,
-        "outputs": [_output(seat, output) for output in monitor.outputs],
-        "statuses": count_statuses(seat.board.key_status()),
-        "rows": [_row(seat, row) for row in worst_rows(seat, most)],
+        "outputs": [_output(runner, output) for output in monitor.outputs],
+        "statuses": count_statuses(runner.board.key_status()),
+        "rows": [_row(runner, row) for row in worst_rows(runner, most)],
     }
 
 
-def detail(desk: LiveDesk, seat: Seat, key: str, metric: str) -> Json:
+def detail(desk: LiveDesk, runner: MonitorRunner, key: str, metric: str) -> Json:
     """One key's scores, why one of them is what it is, and their recent course."""
     engine = desk.engine
-    explanation = engine.explain(seat.name, key, metric)
-    times, values = desk.trail.of(seat.board, key, engine.time)
-    output = seat.monitor.outputs[seat.board.metrics.index(metric)]
-    row = _row(seat, seat.board.table.row_of[key])
+    explanation = engine.explain(runner.name, key, metric)
+    times, values = desk.score_history.of(runner.board, key, engine.time)
+    output = runner.monitor.outputs[runner.board.metrics.index(metric)]
+    row = _row(runner, runner.board.table.row_of[key])
     return row | {
         "status": row["metric_status"][metric],
-        "monitor": seat.name,
+        "monitor": runner.name,
         "metric": metric,
         "drivers": explanation.drivers,
         "network": explanation.network,
@@ -85,7 +85,7 @@ def detail(desk: LiveDesk, seat: Seat, key: str, metric: str) -> Json:
         "history": {
             "times": times,
             "values": {
-                name: values[:, seat.board.metrics.index(name)].round(6).tolist()
+                name: values[:, runner.board.metrics.index(name)].round(6).tolist()
                 for name in (metric, *(output.interval or ()))
             },
         },
@@ -96,8 +96,8 @@ def encoded(alerts: list[Alert]) -> list[msgspec.Raw]:
     return [msgspec.Raw(alert.to_json()) for alert in alerts]
 
 
-def _output(seat: Seat, output: Output) -> Json:
-    rules = (alarm.rule for alarm in seat.alarms.values())
+def _output(runner: MonitorRunner, output: Output) -> Json:
+    rules = (alarm.rule for alarm in runner.alarms.values())
     return {
         "name": output.name,
         "meaning": output.meaning,
@@ -112,16 +112,16 @@ def _output(seat: Seat, output: Output) -> Json:
     }
 
 
-def _row(seat: Seat, row: int) -> Json:
-    table = seat.board.table
+def _row(runner: MonitorRunner, row: int) -> Json:
+    table = runner.board.table
     key = table.keys[row]
-    alerts = by_urgency(filter(None, (seat.firing.get((rule, key)) for rule in seat.alarms)))
-    statuses = [STATUS_NAMES[code] for code in seat.board.metric_status(slice(row, row + 1))[0]]
+    alerts = by_urgency(filter(None, (runner.firing.get((rule, key)) for rule in runner.alarms)))
+    statuses = [STATUS_NAMES[code] for code in runner.board.metric_status(slice(row, row + 1))[0]]
     return {
         "key": key,
         "status": statuses[0],
-        "metric_status": dict(zip(seat.board.metrics, statuses, strict=True)),
+        "metric_status": dict(zip(runner.board.metrics, statuses, strict=True)),
         "day": format_day(table["days"][row]),
-        "values": dict(zip(seat.board.metrics, table["values"][row].tolist(), strict=True)),
+        "values": dict(zip(runner.board.metrics, table["values"][row].tolist(), strict=True)),
         "firing": {alert.metric: alert.severity for alert in reversed(alerts)},
     }

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from foreshock.desk import Desk
 from foreshock.engine import Engine
-from foreshock.monitors import Output, Rule, monitor_types
+from foreshock.engine.discovery import monitor_types
+from foreshock.monitors import Output, Rule
 from foreshock.monitors.base import Scope
 from foreshock.reports.monitor_reference import fullest_desk
 

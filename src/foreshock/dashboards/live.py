@@ -5,7 +5,7 @@ from collections import deque
 
 from prometheus_client import CollectorRegistry, ProcessCollector
 
-from foreshock.dashboards.trail import Trail
+from foreshock.dashboards.score_history import ScoreHistory
 from foreshock.diagnostics import Diagnostic, by_seriousness
 from foreshock.engine import Alert, Engine, Outcome
 from foreshock.monitors import Notice
@@ -20,7 +20,7 @@ class LiveDesk:
     def __init__(self, engine: Engine) -> None:
         self.engine = engine
         self.steps = 0
-        self.trail = Trail()
+        self.score_history = ScoreHistory()
         self.changes: deque[Alert] = deque(maxlen=_RECENT)
         self.notices: dict[str, deque[Notice]] = {
             topic: deque(maxlen=_RECENT) for topic in ("review", "signals")
@@ -56,8 +56,8 @@ class LiveDesk:
     def record(self, outcome: Outcome) -> None:
         view = self.engine.view
         self.steps += 1
-        if outcome.time >= self.trail.due:
-            self.trail.sample(outcome.time, view.scores)
+        if outcome.time >= self.score_history.due:
+            self.score_history.sample(outcome.time, view.scores)
         self.changes.extend(outcome.alerts)
         for notice in outcome.notices:
             self.notices[notice.topic].append(notice)

@@ -17,7 +17,7 @@ from foreshock.dashboards.freshness import count_statuses, freshness
 from foreshock.dashboards.live import LiveDesk, LiveDesks
 from foreshock.dashboards.ranking import worst_rows
 from foreshock.desk.rules import Route, Severity
-from foreshock.engine.seat import Seat
+from foreshock.engine.runner import MonitorRunner
 from foreshock.feeds.status import STATUS_NAMES
 from foreshock.monitors import Output
 from foreshock.times import DAY, NEVER, SECOND
@@ -104,15 +104,15 @@ class Scrape:
             kind = {"route": route, "severity": severity}
             self._add("alerts_firing", labels | kind, firing[route, severity])
         self._add_each("notices_total", labels, "topic", desk.notice_counts.items())
-        for name, seat in engine.lineup.seats.items():
-            self._monitor(desk, seat, labels | {"monitor": name})
+        for name, runner in engine.registry.runners.items():
+            self._monitor(desk, runner, labels | {"monitor": name})
 
-    def _monitor(self, desk: LiveDesk, seat: Seat, labels: dict[str, str]) -> None:
-        engine, table, monitor = desk.engine, seat.board.table, seat.monitor
+    def _monitor(self, desk: LiveDesk, runner: MonitorRunner, labels: dict[str, str]) -> None:
+        engine, table, monitor = desk.engine, runner.board.table, runner.monitor
         if not len(table):
             return
-        rows = worst_rows(seat, engine.desk.web.metric_keys)
-        statuses = seat.board.key_status()
+        rows = worst_rows(runner, engine.desk.web.metric_keys)
+        statuses = runner.board.key_status()
         keys, status = table.keys[rows].tolist(), statuses[rows]
         for output, values in zip(monitor.outputs, table["values"][rows].T, strict=True):
             scaled = values * (DAY / SECOND if is_in_days(output) else 1)
@@ -130,23 +130,23 @@ class Scrape:
         self._add_each("score_age_seconds", labels, "key", zip(keys, ages.tolist(), strict=True))
         if monitor.model_version:
             self._add("model_info", labels | {"version": monitor.model_version}, 1)
-        if not seat.shadow:
-            self._rules(seat, labels, keys)
+        if not runner.shadow:
+            self._rules(runner, labels, keys)
         if monitor.scope == "market":
             for key in table.keys[rows[~unknown][:_MARKETS_EXPLAINED]]:
-                drivers = engine.explain(seat.name, key).drivers[:_DRIVERS]
+                drivers = engine.explain(runner.name, key).drivers[:_DRIVERS]
                 effects = {driver.name: driver.effect for driver in drivers}.items()
                 self._add_each("driver_effect", labels | {"key": key}, "driver", effects)
 
-    def _rules(self, seat: Seat, labels: dict[str, str], keys: list[str]) -> None:
-        for name, alarm in seat.alarms.items():
+    def _rules(self, runner: MonitorRunner, labels: dict[str, str], keys: list[str]) -> None:
+        for name, alarm in runner.alarms.items():
             rule = alarm.rule
             of_rule = labels | {"rule": name, "route": rule.route, "severity": rule.severity}
             self._add("rule_level", of_rule | {"metric": rule.metric}, rule.level)
-            if seat.monitor.scope == "portfolio" and rule.direction * rule.level > 0:
+            if runner.monitor.scope == "portfolio" and rule.direction * rule.level > 0:
                 watched = filter(alarm.watches, keys)
-                used = ((key, seat.board.value(key, rule.metric) / rule.level) for key in watched)
+                used = ((key, runner.board.value(key, rule.metric) / rule.level) for key in watched)
                 self._add_each("limit_used_ratio", of_rule, "key", used)
-            alerts = (seat.firing.get((name, key)) for key in keys)
+            alerts = (runner.firing.get((name, key)) for key in keys)
             began = ((alert.key, alert.since / SECOND) for alert in alerts if alert)
             self._add_each("alert_since_timestamp_seconds", of_rule, "key", began)

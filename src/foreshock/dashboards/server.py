@@ -17,7 +17,7 @@ from foreshock.dashboards.access import guard
 from foreshock.dashboards.live import LiveDesk, LiveDesks
 from foreshock.dashboards.metrics import Scrape
 from foreshock.desk.web import Web
-from foreshock.engine.seat import Seat
+from foreshock.engine.runner import MonitorRunner
 from foreshock.errors import DeskError
 
 type Check = Callable[[], str | None]
@@ -92,14 +92,14 @@ class _Answers:
         return self._json(api.scores(self._seat(request), _MOST_ROWS))
 
     async def detail(self, request: web.Request) -> web.Response:
-        seat = self._seat(request)
+        runner = self._seat(request)
         key, metric = request.query.get("key", ""), request.query.get("metric")
-        if key not in seat.board.table.row_of:
-            raise _not_found(f"{seat.name} has no key {key!r}")
-        if metric and metric not in seat.board.metrics:
-            raise _not_found(f"{seat.name} has no metric {metric!r}")
+        if key not in runner.board.table.row_of:
+            raise _not_found(f"{runner.name} has no key {key!r}")
+        if metric and metric not in runner.board.metrics:
+            raise _not_found(f"{runner.name} has no metric {metric!r}")
         return self._json(
-            api.detail(self._desk(request), seat, key, metric or seat.board.metrics[0])
+            api.detail(self._desk(request), runner, key, metric or runner.board.metrics[0])
         )
 
     async def metrics(self, _: web.Request) -> web.Response:
@@ -113,11 +113,11 @@ class _Answers:
             raise _not_found(f"this worker is not running a desk named {name!r}")
         return self._live.desks[name]
 
-    def _seat(self, request: web.Request) -> Seat:
-        seats, name = self._desk(request).engine.lineup.seats, request.match_info["monitor"]
-        if name not in seats:
+    def _seat(self, request: web.Request) -> MonitorRunner:
+        runners, name = self._desk(request).engine.registry.runners, request.match_info["monitor"]
+        if name not in runners:
             raise _not_found(f"this desk has no monitor named {name!r}")
-        return seats[name]
+        return runners[name]
 
     def _json(self, answer: api.Json) -> web.Response:
         # Monitors may put numpy's numbers in their explanations and notices.

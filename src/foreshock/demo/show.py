@@ -14,8 +14,8 @@ from foreshock.dashboards import LiveDesks, serve
 from foreshock.demo.scenario import START, demo_desk, demo_events
 from foreshock.engine import Outcome
 from foreshock.engine.framing import frames, split
-from foreshock.history import Recorder
 from foreshock.progress import progress
+from foreshock.replays import Recorder
 from foreshock.streams.embedded import embedded
 
 _ALERTS_IN_FULL = 1

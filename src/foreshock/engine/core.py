@@ -10,8 +10,8 @@ from foreshock.diagnostics import Diagnostic
 from foreshock.engine.alerts import Alert
 from foreshock.engine.diagnosis import Diagnosis
 from foreshock.engine.framing import conflate, step_end
-from foreshock.engine.lineup import Lineup
-from foreshock.engine.seat import Seat
+from foreshock.engine.registry import Registry
+from foreshock.engine.runner import MonitorRunner
 from foreshock.errors import StoredDataError
 from foreshock.feeds.claims import Ledger
 from foreshock.feeds.events import Command, Frame, Ticks
@@ -47,13 +47,13 @@ class Engine:
 
     def __init__(self, desk: Desk) -> None:
         self.desk = desk
-        self.lineup = Lineup(desk)
+        self.registry = Registry(desk)
         depth = max([LEAST_DEPTH, *(monitor.history_bars for monitor in self.monitors.values())])
         self.view = View(
             Series("prices", desk.prices, depth, desk.max_keys),
             Series("rates", desk.rates, depth, desk.max_keys),
             Indicators(desk.max_keys),
-            self.lineup.boards,
+            self.registry.boards,
             self.monitors,
         )
         self._ledger = Ledger(desk.remembered_claims, desk.max_books)
@@ -64,7 +64,7 @@ class Engine:
             "claims": self._ledger,
         }
         self._step = int(desk.step)
-        self._diagnosis = Diagnosis(desk, self.lineup, self.view, self._ledger)
+        self._diagnosis = Diagnosis(desk, self.registry, self.view, self._ledger)
         self.view.diagnosis = self._diagnosis
 
     @property
@@ -74,13 +74,13 @@ class Engine:
 
     @property
     def monitors(self) -> Mapping[str, Monitor]:
-        return {name: seat.monitor for name, seat in self.lineup.seats.items()}
+        return {name: runner.monitor for name, runner in self.registry.runners.items()}
 
     @property
     def rules(self) -> list[Rule]:
         """The rules in force, each with its monitor's name."""
-        seats = self.lineup.seats.values()
-        return [alarm.rule for seat in seats for alarm in seat.alarms.values()]
+        runners = self.registry.runners.values()
+        return [alarm.rule for runner in runners for alarm in runner.alarms.values()]
 
     def step(self, frame: Frame) -> Outcome:
         if frame.time <= self.time:
@@ -98,22 +98,25 @@ class Engine:
 
     def latest(self) -> list[Scores]:
         """A copy of every score as it stands."""
-        boards = self.lineup.boards.values()
+        boards = self.registry.boards.values()
         return [board.latest(self.time) for board in boards if len(board.table)]
 
     def firing(self) -> list[Alert]:
         """The alerts that someone should know of: those of monitors in shadow are left out."""
-        seats = self.lineup.seats.values()
+        runners = self.registry.runners.values()
         return [
-            alert for seat in seats for alert in seat.firing.values() if alert.route != "shadow"
+            alert
+            for runner in runners
+            for alert in runner.firing.values()
+            if alert.route != "shadow"
         ]
 
     def explain(self, monitor: str, key: str, metric: str | None = None) -> Explanation:
         """Why a score, by default the monitor's first, is what it is. KeyError if it has none."""
-        seat = self.lineup.seats[monitor]
-        if key not in seat.board.table.row_of or metric not in (None, *seat.board.metrics):
+        runner = self.registry.runners[monitor]
+        if key not in runner.board.table.row_of or metric not in (None, *runner.board.metrics):
             raise KeyError(key)
-        return seat.explain(self.view, key, metric or seat.board.metrics[0])
+        return runner.explain(self.view, key, metric or runner.board.metrics[0])
 
     def diagnostics(self) -> list[Diagnostic]:
         """What is being left out, assumed or not judged, each with its fix."""
@@ -129,8 +132,8 @@ class Engine:
         moments = self.view.prices.lapses(self.time, until) + self.view.rates.lapses(
             self.time, until
         )
-        for seat in self.lineup.seats.values():
-            for alarm in seat.holding:
+        for runner in self.registry.runners.values():
+            for alarm in runner.holding:
                 moments += alarm.deadlines(self.time, until)
         return sorted({min(step_end(moment, self._step), until) for moment in moments})
 
@@ -142,12 +145,12 @@ class Engine:
         outcome: Outcome,
     ) -> dict[str, Ticks]:
         """Score once. Returns the ticks that had to wait, because they begin a further bar."""
-        view, lineup = self.view, self.lineup
+        view, registry = self.view, self.registry
         new_day = time // DAY != view.day
         view.time = time
         commands: list[Command] = sorted(records.get("commands", ()), key=lambda one: one.time)
-        outcome.alerts.extend(lineup.obey(commands, time))
-        afresh, lineup.reshuffled = lineup.reshuffled, False
+        outcome.alerts.extend(registry.obey(commands, time))
+        afresh, registry.changed = registry.changed, False
         view.afresh = afresh
         if afresh:
             view.monitors = self.monitors
@@ -156,32 +159,32 @@ class Engine:
         if new_day:
             news.add("day")
         news.update(f"commands/{command.monitor}" for command in commands)
-        for name, seat in lineup.seats.items():
-            if woken := afresh or seat.is_woken(view, news):
+        for name, runner in registry.runners.items():
+            if woken := afresh or runner.is_woken(view, news):
                 view.commands = [command for command in commands if command.monitor == name]
             posted = len(outcome.scores)
             try:
-                self._run(seat, woken, outcome)
+                self._run(runner, woken, outcome)
             except Exception as error:
                 # The event stays in the log, so an error that stopped the desk would always do so.
-                outcome.scores.extend(filter(None, [seat.fail(view, error)]))
+                outcome.scores.extend(filter(None, [runner.fail(view, error)]))
                 news.add("faults")
             if len(outcome.scores) > posted:
                 news.update(("scores/*", f"scores/{name}"))
         return waiting
 
-    def _run(self, seat: Seat, woken: bool, outcome: Outcome) -> None:
+    def _run(self, runner: MonitorRunner, woken: bool, outcome: Outcome) -> None:
         view = self.view
-        scores, notices = seat.score(view) if woken else (seat.post(view, None), ())
+        scores, notices = runner.score(view) if woken else (runner.post(view, None), ())
         if scores is not None:
             outcome.scores.append(scores)
         outcome.notices.extend(notices)
         if view.afresh:
-            blanked, ended = seat.abandon_unscored(view)
+            blanked, ended = runner.abandon_unscored(view)
             outcome.scores.extend(blanked)
             outcome.alerts.extend(ended)
-        if scores is not None or view.afresh or seat.holding:
-            outcome.alerts.extend(seat.judge(view, every_key=view.afresh))
+        if scores is not None or view.afresh or runner.holding:
+            outcome.alerts.extend(runner.judge(view, every_key=view.afresh))
 
     def _absorb(
         self, ticks: Mapping[str, Ticks], records: Mapping[str, Sequence[Any]]
@@ -216,7 +219,7 @@ class Engine:
             "format": STATE_FORMAT,
             "time": self.time,
             **{kind: feed.snapshot() for kind, feed in self._feeds.items()},
-            "monitors": self.lineup.snapshot(),
+            "monitors": self.registry.snapshot(),
         }
 
     def restore(self, snapshot: Tree) -> None:
@@ -229,5 +232,5 @@ class Engine:
         self.view.time = snapshot["time"]
         for kind, feed in self._feeds.items():
             feed.restore(snapshot[kind])
-        self.lineup.restore(snapshot["monitors"])
+        self.registry.restore(snapshot["monitors"])
         self.view.monitors = self.monitors

@@ -10,8 +10,8 @@ from foreshock.desk import Desk, suggest
 from foreshock.diagnostics import Diagnostic, by_seriousness
 from foreshock.engine.alarm import Alarm
 from foreshock.engine.failure import PROBATION
-from foreshock.engine.lineup import Lineup
-from foreshock.engine.seat import Seat
+from foreshock.engine.registry import Registry
+from foreshock.engine.runner import MonitorRunner
 from foreshock.feeds.claims import Ledger
 from foreshock.feeds.events import KINDS, TICK_FIELDS
 from foreshock.feeds.status import STALE
@@ -28,11 +28,13 @@ logger = logging.getLogger(__name__)
 class Diagnosis:
     """Reads the engine's state, and changes none of it."""
 
-    def __init__(self, desk: Desk, lineup: Lineup, view: View, ledger: Ledger) -> None:
-        self._desk, self._lineup, self._view, self._ledger = desk, lineup, view, ledger
+    def __init__(self, desk: Desk, registry: Registry, view: View, ledger: Ledger) -> None:
+        self._desk, self._registry, self._view, self._ledger = desk, registry, view, ledger
 
     def everything(self) -> list[Diagnostic]:
-        unjudged = [found for seat, alarm in self._risk_alarms() for found in _unknown(seat, alarm)]
+        unjudged = [
+            found for runner, alarm in self._risk_alarms() for found in _unknown(runner, alarm)
+        ]
         return by_seriousness(
             [
                 *self.faults(),
@@ -49,18 +51,18 @@ class Diagnosis:
         found = [
             Diagnostic(
                 "failed",
-                f"monitors.{seat.name}",
+                f"monitors.{runner.name}",
                 f"it raised {failure.cause}, last at {format_time(failure.time)}",
                 "Its scores are unknown until it runs again; the log has the traceback to report",
             )
-            for seat in self._lineup.seats.values()
-            if (failure := seat.failure) and not seat.shadow
+            for runner in self._registry.runners.values()
+            if (failure := runner.failure) and not runner.shadow
             if not failure.recovered or self._view.time - failure.time < PROBATION
         ]
-        for seat, alarm in self._written_alarms():
+        for runner, alarm in self._written_alarms():
             named = not any("*" in key for key in alarm.rule.keys)
-            if named or seat.monitor.scope in ("portfolio", "book"):
-                found += _unknown(seat, alarm)
+            if named or runner.monitor.scope in ("portfolio", "book"):
+                found += _unknown(runner, alarm)
         return found
 
     def unmatched(self) -> list[Diagnostic]:
@@ -71,83 +73,83 @@ class Diagnosis:
         found = [*self._unmatched_keys(), *self._reported()]
         return [one for one in found if one.kind == "unmatched"]
 
-    def _seats(self) -> Iterator[Seat]:
-        return (seat for seat in self._lineup.seats.values() if not seat.shadow)
+    def _runners(self) -> Iterator[MonitorRunner]:
+        return (runner for runner in self._registry.runners.values() if not runner.shadow)
 
-    def _written_alarms(self) -> Iterator[tuple[Seat, Alarm]]:
+    def _written_alarms(self) -> Iterator[tuple[MonitorRunner, Alarm]]:
         """The desk file's own rules. A feed has a row only once it has had a fault."""
-        for seat in self._seats() if self._desk.rules else ():
-            for name, alarm in seat.alarms.items():
-                if name in self._desk.rules and seat.monitor.scope != "feed":
-                    yield seat, alarm
+        for runner in self._runners() if self._desk.rules else ():
+            for name, alarm in runner.alarms.items():
+                if name in self._desk.rules and runner.monitor.scope != "feed":
+                    yield runner, alarm
 
-    def _risk_alarms(self) -> Iterator[tuple[Seat, Alarm]]:
-        for seat in self._seats():
-            for name, alarm in seat.alarms.items():
+    def _risk_alarms(self) -> Iterator[tuple[MonitorRunner, Alarm]]:
+        for runner in self._runners():
+            for name, alarm in runner.alarms.items():
                 if alarm.rule.route == "risk" or name in self._desk.rules:
-                    yield seat, alarm
+                    yield runner, alarm
 
     def _unmatched_keys(self) -> Iterator[Diagnostic]:
-        for seat, alarm in self._written_alarms():
-            rule, keys = alarm.rule, seat.board.table.row_of
+        for runner, alarm in self._written_alarms():
+            rule, keys = alarm.rule, runner.board.table.row_of
             place = f"rules.{rule.name}"
             if not keys:
-                cause = f"{seat.name} has scored nothing yet, so this rule is not being judged"
-                yield Diagnostic("missing_input", place, cause, f"Give {seat.name} its inputs")
+                cause = f"{runner.name} has scored nothing yet, so this rule is not being judged"
+                yield Diagnostic("missing_input", place, cause, f"Give {runner.name} its inputs")
             for name in rule.keys if keys else ():
                 if name not in keys and not any(fnmatchcase(key, name) for key in keys):
-                    cause = f"{seat.name} has no key {name!r}, so nothing is judged under it"
+                    cause = f"{runner.name} has no key {name!r}, so nothing is judged under it"
                     fix = f"Correct `keys`, or send its events: {suggest(name, keys)}"
                     yield Diagnostic("unmatched", place, cause, fix)
 
     def _reported(self) -> Iterator[Diagnostic]:
         for feed in (self._view.prices, self._view.rates, self._ledger):
             yield from feed.diagnose()
-        for seat in self._seats():
+        for runner in self._runners():
             try:
-                yield from seat.monitor.diagnose(self._view)
+                yield from runner.monitor.diagnose(self._view)
             except Exception:
-                logger.exception("monitor %s could not diagnose itself", seat.name)
+                logger.exception("monitor %s could not diagnose itself", runner.name)
 
     def _missing_inputs(self) -> Iterator[Diagnostic]:
         idle: dict[str, list[str]] = {}
-        for seat in self._seats():
-            inputs = seat.monitor.inputs if seat.monitor.scope not in ("feed", "model") else ()
-            absent = [one for one in inputs if one.kind in KINDS and self._lacks(seat, one)]
+        for runner in self._runners():
+            inputs = runner.monitor.inputs if runner.monitor.scope not in ("feed", "model") else ()
+            absent = [one for one in inputs if one.kind in KINDS and self._lacks(runner, one)]
             names = [f"{one.kind}/{one.key}" if one.key else one.kind for one in absent]
-            if not len(seat.board.table):
+            if not len(runner.board.table):
                 # The first is the one that it scores; the others are only evidence.
                 for name in names[:1]:
-                    idle.setdefault(name, []).append(seat.name)
+                    idle.setdefault(name, []).append(runner.name)
             elif keyed := [name for name in names if "/" in name]:
                 cause = f"it is scoring without {listed(keyed)}"
                 fix = "Send them, or give their names on this desk in the monitor's table"
-                yield Diagnostic("missing_input", f"monitors.{seat.name}", cause, fix)
+                yield Diagnostic("missing_input", f"monitors.{runner.name}", cause, fix)
         if idle:
             wants = [f"{listed(monitors)} ({name})" for name, monitors in idle.items()]
             cause = f"these have no input, and score nothing: {'; '.join(wants)}"
             fix = "Send what each lacks, or put `enabled = false` in its table of the desk file"
             yield Diagnostic("missing_input", "monitors", cause, fix)
 
-    def _lacks(self, seat: Seat, source: Input) -> bool:
+    def _lacks(self, runner: MonitorRunner, source: Input) -> bool:
         view = self._view
         if source.kind in TICK_FIELDS:
             return view.row(source) is None if source.key else not len(view.series(source.kind))
         if source.kind == "indicators" and source.key:
             return not any(source.key in series for series in view.indicators.entities.values())
-        return not len(seat.board.table)
+        return not len(runner.board.table)
 
     def _look_alikes(self) -> Iterator[Diagnostic]:
         """Keys are exact, since ``BCpC`` and ``BCPC`` are different shares."""
         view = self._view
         groups = {kind: set(view.series(kind).row_of) for kind in TICK_FIELDS}
         groups["indicators' entities"] = set(view.indicators.entities)
-        for seat in self._seats():
-            for source in seat.monitor.inputs:
+        for runner in self._runners():
+            for source in runner.monitor.inputs:
                 if source.key and source.kind in TICK_FIELDS:
                     groups[source.kind].add(source.key)
-            if noun := _KEY_NOUNS.get(seat.monitor.scope):
-                groups.setdefault(noun, set()).update(seat.board.table.row_of)
+            if noun := _KEY_NOUNS.get(runner.monitor.scope):
+                groups.setdefault(noun, set()).update(runner.board.table.row_of)
         for noun, keys in groups.items():
             for alike in _alike(keys)[:_LOOK_ALIKES_NAMED]:
                 cause = f"{listed([ascii(key) for key in alike])} look alike, and are kept apart"
@@ -161,13 +163,15 @@ def _alike(keys: set[str]) -> Sequence[list[str]]:
     return [alike for alike in spellings.values() if len(alike) > 1]
 
 
-def _unknown(seat: Seat, alarm: Alarm) -> list[Diagnostic]:
-    rule, table = alarm.rule, seat.board.table
-    rows = np.flatnonzero(np.isnan(seat.board.column(rule.metric)))
+def _unknown(runner: MonitorRunner, alarm: Alarm) -> list[Diagnostic]:
+    rule, table = alarm.rule, runner.board.table
+    rows = np.flatnonzero(np.isnan(runner.board.column(rule.metric)))
     if not len(rows) or not len(rows := alarm.watched(rows)):
         return []
     keys = listed(table.keys[rows].tolist())
-    cause = f"{seat.name} does not know the {rule.metric} of {keys}, so the rule cannot fire there"
+    cause = (
+        f"{runner.name} does not know the {rule.metric} of {keys}, so the rule cannot fire there"
+    )
     fix = "Send more history, or whatever else the monitor lacks"
     if (table["status"][rows] == STALE).any():
         fix = "Restore the inputs that are stale"

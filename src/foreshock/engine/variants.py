@@ -9,7 +9,7 @@ import msgspec
 
 from foreshock.desk import Desk
 from foreshock.desk.rules import Rule
-from foreshock.engine.seating import build_monitor, own_settings, rules_of
+from foreshock.engine.loading import build_monitor, own_settings, rules_of
 from foreshock.errors import DeskError, InputError
 from foreshock.monitors import Monitor
 

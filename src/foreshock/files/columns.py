@@ -12,11 +12,11 @@ from foreshock.arrays import Ints
 from foreshock.errors import InputError
 from foreshock.feeds.events import MAX_KEY_LENGTH
 from foreshock.files.headers import TIME_NAMES, TOTAL, plain
-from foreshock.files.moments import TimeReader, holds_times
 from foreshock.files.numbers import NumberReader, count_numbers, plain_numbers
 from foreshock.files.omissions import listed
 from foreshock.files.options import ReadOptions
 from foreshock.files.sheet import Chunk, Sheet, as_text, is_blank, one_ahead
+from foreshock.files.timestamps import TimeReader, holds_times
 from foreshock.times import DAY
 
 _PUBLICATION_NAMES = ("published", "available", "releasedate", "realtimestart", "reportdate")

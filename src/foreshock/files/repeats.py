@@ -14,11 +14,11 @@ from foreshock.errors import InputError
 from foreshock.feeds.events import Indicator, Record, Ticks
 from foreshock.files.columns import Columns
 from foreshock.files.headers import plain
-from foreshock.files.moments import holds_times
 from foreshock.files.numbers import MISSING
 from foreshock.files.omissions import counted, listed
 from foreshock.files.sheet import as_text
 from foreshock.files.ticks import TRADE_NAMES, TickReader
+from foreshock.files.timestamps import holds_times
 from foreshock.times import DAY, format_day, format_time
 
 _MOST_STUDIED = 100_000

@@ -13,11 +13,11 @@ from foreshock.diagnostics import Diagnostic
 from foreshock.errors import InputError
 from foreshock.files.formats import Source, open_sheet
 from foreshock.files.headers import TOTAL, plain
-from foreshock.files.moments import TimeReader, holds_times
 from foreshock.files.numbers import NumberReader, count_numbers
 from foreshock.files.omissions import log
 from foreshock.files.options import MAX_LOADED_BYTES, ReadOptions, check_size
 from foreshock.files.sheet import Chunk, Sheet, as_text, is_blank
+from foreshock.files.timestamps import TimeReader, holds_times
 from foreshock.times import DAY
 
 _EXACT_INTEGERS = 2**53

@@ -12,8 +12,9 @@ import msgspec
 
 from foreshock.desk import Desk
 from foreshock.engine import Engine
+from foreshock.engine.discovery import monitor_types
 from foreshock.errors import ForeshockError
-from foreshock.monitors import Duration, Monitor, Rule, monitor_types
+from foreshock.monitors import Duration, Monitor, Rule
 from foreshock.times import format_duration
 
 _PREFACE = """\

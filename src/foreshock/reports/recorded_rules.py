@@ -24,8 +24,8 @@ def write_rules(engine: Engine, folder: Path) -> None:
     """At the end of a run."""
     rules = [
         {"rule": _as_table(alarm.rule), "judged": alarm.judged}
-        for seat in engine.lineup.seats.values()
-        for alarm in seat.alarms.values()
+        for runner in engine.registry.runners.values()
+        for alarm in runner.alarms.values()
     ]
     (folder / RULES_FILE).write_bytes(msgspec.json.encode({"version": _FORMAT, "rules": rules}))
 

@@ -20,8 +20,8 @@ from foreshock.streams.health import Health
 from foreshock.streams.intake import admit
 from foreshock.streams.log import Entry, Heartbeat, Update, wall_clock
 from foreshock.streams.metrics import ServiceMetrics
+from foreshock.streams.processor import DeskProcessor, WorkerContext, heartbeat_interval
 from foreshock.streams.state import DeskState
-from foreshock.streams.station import Station, Surroundings, heartbeat_interval
 from foreshock.streams.wire import Decoder, Messages, Rejection
 from foreshock.times import NEVER, SECOND
 
@@ -43,18 +43,18 @@ class _EmbeddedAgents(Agents):
 class Embedded:
     """A running desk. Make one with ``embedded``."""
 
-    def __init__(self, station: Station, around: Surroundings) -> None:
-        self.sent = station.state.sequencer.clock.progress(_SOURCE).position
+    def __init__(self, processor: DeskProcessor, context: WorkerContext) -> None:
+        self.sent = processor.state.sequencer.clock.progress(_SOURCE).position
         """The number of sends so far, counting those that a restored checkpoint covers."""
-        self._station, self._around = station, around
+        self._processor, self._context = processor, context
         self._decoders: dict[str, Decoder] = {}
-        self._inputs, self._log = around.app.channel(), around.app.channel()
-        around.app.add_agent("ingest", self._inputs, self._ingest)
-        around.app.add_agent("desk", self._log, self._run_desk)
+        self._inputs, self._log = context.app.channel(), context.app.channel()
+        context.app.add_agent("ingest", self._inputs, self._ingest)
+        context.app.add_agent("desk", self._log, self._run_desk)
 
     @property
     def engine(self) -> Engine:
-        return self._station.state.engine
+        return self._processor.state.engine
 
     async def send(self, events: Events) -> None:
         """Queue events, each stream in the order of its arrival. Waits while the queue is full."""
@@ -66,16 +66,16 @@ class Embedded:
 
         A call costs as much as some hundreds of messages, so pass all that are to hand.
         """
-        desk = self._station.desk
+        desk = self._processor.desk
         if kind not in KINDS:
             raise InputError(f"{kind!r} is not a stream; choose from {', '.join(KINDS)}")
         if kind not in self._decoders:
             self._decoders[kind] = Decoder(kind, desk.kafka.fields.get(kind, {}))
         not_after = wall_clock() + desk.kafka.max_clock_skew
         decoded = self._decoders[kind].decode(Messages.of(messages), not_after)
-        self._around.metrics.dead_letters.labels(desk.name, kind).inc(len(decoded.rejections))
+        self._context.metrics.dead_letters.labels(desk.name, kind).inc(len(decoded.rejections))
         for rejection in decoded.rejections:
-            self._around.live.refuse(desk.name, kind, rejection.reason)
+            self._context.live.refuse(desk.name, kind, rejection.reason)
         self.sent += 1
         await self._queue((self.sent, {kind: decoded.events}))
         return decoded.rejections
@@ -84,7 +84,7 @@ class Embedded:
         """Wait until the desk has taken in all that was sent. Its last step stays open."""
         passed = asyncio.Event()
         await self._queue(passed)
-        await self._around.app.supervise(passed.wait())
+        await self._context.app.supervise(passed.wait())
 
     async def finish(self) -> None:
         """Drain, and close the last step."""
@@ -96,21 +96,21 @@ class Embedded:
 
     async def _keep_time(self) -> None:
         while True:
-            await asyncio.sleep(heartbeat_interval(self._station.desk) / SECOND)
+            await asyncio.sleep(heartbeat_interval(self._processor.desk) / SECOND)
             await self._beat()
 
     async def _queue(self, item: object) -> None:
-        await self._around.app.supervise(self._inputs.send(value=item))
+        await self._context.app.supervise(self._inputs.send(value=item))
 
     async def _ingest(self, item: object) -> None:
         await self._log.send(value=self._update(item) if isinstance(item, tuple) else item)
 
     def _update(self, batch: _Batch) -> Update:
-        (end, streams), desk = batch, self._station.desk
+        (end, streams), desk = batch, self._processor.desk
         arrivals, latest = {}, NEVER
         for kind, events in streams.items():
             if len(events):
-                self._around.metrics.events.labels(desk.name, kind).inc(len(events))
+                self._context.metrics.events.labels(desk.name, kind).inc(len(events))
                 offsets = np.full(len(events), end - 1)
                 arrivals[kind], reached = admit(desk, kind, events, offsets, wall_clock())
                 latest = max(latest, reached)
@@ -120,10 +120,10 @@ class Embedded:
         if isinstance(item, asyncio.Event):
             item.set()
         elif isinstance(item, str):
-            await self._station.step(self._station.state.sequencer.finish())
+            await self._processor.step(self._processor.state.sequencer.finish())
         else:
-            await self._station.apply(item)
-            self._station.checkpoint_if_due()
+            await self._processor.apply(item)
+            self._processor.checkpoint_if_due()
 
 
 @asynccontextmanager
@@ -163,14 +163,16 @@ async def embedded(
         on_outcome(outcome)
 
     app, live = _EmbeddedAgents(f"foreshock.{desk.name}"), live or LiveDesks()
-    around = Surroundings(app, live, ServiceMetrics(live.registry), Health(math.inf))
-    station = Station(state, around, emit=emit, delivered=lambda: asyncio.sleep(0), store=store)
-    service = Embedded(station, around)
+    context = WorkerContext(app, live, ServiceMetrics(live.registry), Health(math.inf))
+    processor = DeskProcessor(
+        state, context, emit=emit, delivered=lambda: asyncio.sleep(0), store=store
+    )
+    service = Embedded(processor, context)
     try:
         await app.start()
         app.flow_control.resume()
         if page:
-            await station.start_paging()
+            await processor.start_paging()
         if not state.sequencer.clock.watched:
             await service._beat()  # No step closes until a heartbeat has named the sources.
         clock = app.spawn(service._keep_time()) if real_time else None
@@ -178,7 +180,7 @@ async def embedded(
         if clock:
             clock.cancel()
         await service.drain()
-        await station.checkpoint()
+        await processor.checkpoint()
     finally:
-        await station.close()
+        await processor.close()
         await app.stop()

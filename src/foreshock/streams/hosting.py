@@ -11,15 +11,15 @@ from foreshock.engine import Outcome
 from foreshock.errors import StoredDataError
 from foreshock.feeds.events import KINDS
 from foreshock.streams.checkpoints import TopicStore
-from foreshock.streams.clock import EventClock
 from foreshock.streams.cluster import Cluster
 from foreshock.streams.connection import KafkaAccessError
 from foreshock.streams.log import Heartbeat, decode_entry, encode_entry, wall_clock
 from foreshock.streams.outputs import outputs_of
+from foreshock.streams.processor import DeskProcessor, WorkerContext, heartbeat_interval
 from foreshock.streams.state import DeskState
-from foreshock.streams.station import Station, Surroundings, heartbeat_interval
 from foreshock.streams.topics import topic_name
 from foreshock.streams.transport import Fetch
+from foreshock.streams.watermark import Watermark
 from foreshock.times import SECOND
 
 _REBUILD = (
@@ -33,15 +33,15 @@ logger = logging.getLogger(__name__)
 class Host:
     """Runs one desk for as long as this worker is assigned its log."""
 
-    def __init__(self, desk: Desk, cluster: Cluster, around: Surroundings, rebuild: bool) -> None:
+    def __init__(self, desk: Desk, cluster: Cluster, context: WorkerContext, rebuild: bool) -> None:
         self.desk = desk
         self.log = TP(topic_name(desk, "updates"), 0)
         self.assigned = False
-        self.station: Station | None = None
+        self.processor: DeskProcessor | None = None
         inputs = (topic_name(desk, kind) for kind in KINDS)
         self._inputs = {name: cluster.topics[name] for name in inputs if name in cluster.topics}
         self._log_identity = cluster.topics[self.log.topic].identity
-        self._cluster, self._around = cluster, around
+        self._cluster, self._context = cluster, context
         self._rebuild = rebuild
         self._changed = asyncio.Event()
         self._turn = asyncio.Lock()
@@ -56,7 +56,7 @@ class Host:
         if not self.assigned:
             return {}
         # Until the desk has recovered there is no use for what is read.
-        return {self.log: self.station.state.log_offset} if self.station else end
+        return {self.log: self.processor.state.log_offset} if self.processor else end
 
     async def run(self) -> None:
         interval_seconds = heartbeat_interval(self.desk) / SECOND
@@ -71,9 +71,9 @@ class Host:
 
     async def handle(self, fetch: Fetch) -> None:
         async with self._turn:
-            if (station := self.station) is None:
+            if (processor := self.processor) is None:
                 return
-            state = station.state
+            state = processor.state
             if fetch.start > state.log_offset:
                 await self._check_log(state)
                 await self._cluster.consumer.rewind({self.log: state.log_offset})
@@ -85,52 +85,52 @@ class Host:
                 except StoredDataError as error:
                     self._give_up_on(error)
                 else:
-                    await station.apply(entry)
+                    await processor.apply(entry)
             state.log_offset = max(state.log_offset, fetch.end)
-            station.checkpoint_if_due()
-            await station.page_when_current()
-            station.log_diagnostics()
+            processor.checkpoint_if_due()
+            await processor.page_when_current()
+            processor.log_diagnostics()
 
     async def hand_over(self) -> None:
         await self._close(checkpoint=True)
 
     async def _close(self, *, checkpoint: bool) -> None:
         async with self._turn:
-            if station := self.station:
-                self.station = None
+            if processor := self.processor:
+                self.processor = None
                 if checkpoint:
-                    await station.checkpoint()
-                await station.close()
+                    await processor.checkpoint()
+                await processor.close()
                 logger.info("desk %s has left this worker", self.desk.name)
 
     async def _open(self) -> None:
-        self._around.health.report(f"desk {self.desk.name}")
+        self._context.health.report(f"desk {self.desk.name}")
         store = TopicStore(self.desk, self._cluster.outbox.send)
         state = await self._recover(store)
         is_new = state is None
         if state is None:
             # Warming up takes as long as the history is, which says nothing of a stall.
-            self._around.health.forget(f"desk {self.desk.name}")
+            self._context.health.forget(f"desk {self.desk.name}")
             if self.desk.history:
                 logger.info("desk %s is reading its history files", self.desk.name)
             state = await asyncio.to_thread(DeskState.from_history, self.desk, wall_clock())
             state.log_identity = self._log_identity
             state.log_offset = (await self._log_span()).start
             state.sequencer.began_midway = state.log_offset > 0
-        station = Station(
+        processor = DeskProcessor(
             state,
-            self._around,
+            self._context,
             emit=self._emit,
             delivered=self._cluster.outbox.delivered,
             store=store,
         )
         if is_new:
             await self._emit(Outcome(state.engine.time, alerts=state.engine.firing()))
-            await station.checkpoint()
-        self.station, self._ends, self._counted = station, {}, {}
-        name, gauges = self.desk.name, self._around.metrics
-        gauges.lag_seconds.labels(name).set_function(lambda: station.lag() / SECOND)
-        gauges.catching_up.labels(name).set_function(lambda: station.catching_up)
+            await processor.checkpoint()
+        self.processor, self._ends, self._counted = processor, {}, {}
+        name, gauges = self.desk.name, self._context.metrics
+        gauges.lag_seconds.labels(name).set_function(lambda: processor.lag() / SECOND)
+        gauges.catching_up.labels(name).set_function(lambda: processor.catching_up)
         await self._cluster.consumer.rewind({self.log: state.log_offset})
         origin = "starts afresh" if is_new else "resumes from its checkpoint"
         logger.info("desk %s %s, at log offset %d", name, origin, state.log_offset)
@@ -192,11 +192,11 @@ class Host:
         identified = {self._inputs[name].identity: each for name, each in ends.items()}
         entry = encode_entry(Heartbeat(wall, identified))
         await self._cluster.outbox.send(self.log.topic, None, entry)
-        if self.station:
-            self._measure_lag(self.station.state.sequencer.clock)
+        if self.processor:
+            self._measure_lag(self.processor.state.sequencer.clock)
 
-    def _measure_lag(self, clock: EventClock) -> None:
-        metrics = self._around.metrics
+    def _measure_lag(self, clock: Watermark) -> None:
+        metrics = self._context.metrics
         for name, ends in self._ends.items():
             read = sum(each.position for each in clock.topics.get(self._inputs[name].identity, ()))
             metrics.lag_messages.labels(self.desk.name, name).set(max(0, sum(ends) - read))

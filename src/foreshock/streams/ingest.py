@@ -17,7 +17,7 @@ from foreshock.streams.connection import MAX_RECORD_BYTES
 from foreshock.streams.dead_letters import DeadLetter
 from foreshock.streams.intake import admit
 from foreshock.streams.log import Source, Update, encode_entry, wall_clock
-from foreshock.streams.station import Surroundings
+from foreshock.streams.processor import WorkerContext
 from foreshock.streams.topics import topic_name
 from foreshock.streams.transport import Fetch
 from foreshock.streams.wire import Decoder, Messages, Rejection
@@ -43,17 +43,17 @@ class Ingest:
     After a crash some are therefore written again, and the desk drops them by their offsets.
     """
 
-    def __init__(self, desks: Sequence[Desk], cluster: Cluster, around: Surroundings) -> None:
+    def __init__(self, desks: Sequence[Desk], cluster: Cluster, context: WorkerContext) -> None:
         self.subscribers: dict[str, list[_Subscriber]] = {}
         for desk in desks:
             for kind in KINDS:
                 if (topic := topic_name(desk, kind)) in cluster.topics:
                     decoder = Decoder(kind, desk.kafka.fields.get(kind, {}))
                     self.subscribers.setdefault(topic, []).append(_Subscriber(desk, kind, decoder))
-                    metrics = around.metrics
+                    metrics = context.metrics
                     for counter in (metrics.events, metrics.dead_letters, metrics.lost_messages):
                         counter.labels(desk.name, kind)
-        self._cluster, self._around = cluster, around
+        self._cluster, self._context = cluster, context
         self._positions: dict[TP, int] = {}
         self._committed: dict[TP, int] = {}
         self._turn = asyncio.Lock()
@@ -64,14 +64,14 @@ class Ingest:
             await self._cluster.outbox.delivered()
             for partition in self._positions.keys() - assigned:
                 del self._positions[partition]
-                self._around.health.forget(_reading(partition))
+                self._context.health.forget(_reading(partition))
             inputs = [partition for partition in assigned if partition.topic in self.subscribers]
             self._positions = {partition: await self._begin(partition) for partition in inputs}
             self._committed = {}
             return dict(self._positions)
 
     async def _begin(self, partition: TP) -> int:
-        self._around.health.report(_reading(partition))
+        self._context.health.report(_reading(partition))
         first = await self._cluster.first_offset(partition)
         committed = await self._cluster.consumer.committed_offset(partition)
         known = [each for each in (committed, self._positions.get(partition)) if each is not None]
@@ -105,7 +105,7 @@ class Ingest:
             for subscriber in self.subscribers[fetch.topic]:
                 await self._forward(subscriber, partition, messages, position, fetch.end)
             self._positions[partition] = fetch.end
-            self._around.health.report(_reading(partition))
+            self._context.health.report(_reading(partition))
 
     async def _forward(
         self, to: _Subscriber, partition: TP, messages: Messages, follows: int, end: int
@@ -122,7 +122,7 @@ class Ingest:
             await self._forward(to, partition, messages[:half], follows, middle)
             await self._forward(to, partition, messages[half:], middle, end)
             return
-        self._around.metrics.events.labels(desk.name, to.kind).inc(len(decoded.offsets))
+        self._context.metrics.events.labels(desk.name, to.kind).inc(len(decoded.offsets))
         for rejection in decoded.rejections:
             await self._set_aside(to, partition, rejection)
         await self._log(desk, entry)
@@ -140,7 +140,7 @@ class Ingest:
                 ends = await self._cluster.inspector.end_offsets(list(self._positions))
                 for partition, end in ends.items():
                     if self._positions.get(partition, -1) >= end:
-                        self._around.health.report(_reading(partition))
+                        self._context.health.report(_reading(partition))
 
     async def commit(self) -> None:
         positions = dict(self._positions)
@@ -162,8 +162,8 @@ class Ingest:
     async def _set_aside(self, to: _Subscriber, partition: TP, rejection: Rejection) -> None:
         origin = f"{partition.topic}/{partition.partition}"
         letter = DeadLetter.of(to.desk.name, to.kind, origin, rejection)
-        self._around.metrics.dead_letters.labels(to.desk.name, to.kind).inc()
-        self._around.live.refuse(to.desk.name, to.kind, letter.reason)
+        self._context.metrics.dead_letters.labels(to.desk.name, to.kind).inc()
+        self._context.live.refuse(to.desk.name, to.kind, letter.reason)
         topic = topic_name(to.desk, "dead-letters")
         await self._cluster.outbox.send(topic, letter.id.encode(), msgspec.json.encode(letter))
 
@@ -175,7 +175,7 @@ class Ingest:
         )
         logger.error(reason)
         for to in self.subscribers[partition.topic]:
-            self._around.metrics.lost_messages.labels(to.desk.name, to.kind).inc(end - start)
+            self._context.metrics.lost_messages.labels(to.desk.name, to.kind).inc(end - start)
             await self._set_aside(to, partition, Rejection(start, None, reason, b""))
 
 

@@ -13,7 +13,6 @@ import numpy as np
 from foreshock.archive import Tree
 from foreshock.desk import Desk
 from foreshock.feeds.events import Events, Frame, Record, Ticks
-from foreshock.streams.clock import EventClock
 from foreshock.streams.log import (
     Arrivals,
     Entry,
@@ -23,6 +22,7 @@ from foreshock.streams.log import (
     decode_entry,
     encode_entry,
 )
+from foreshock.streams.watermark import Watermark
 from foreshock.times import NEVER
 
 
@@ -38,7 +38,7 @@ class Sequencer:
     """Holds events until their step closes, and drops those that it has seen before."""
 
     def __init__(self, desk: Desk) -> None:
-        self.clock = EventClock()
+        self.clock = Watermark()
         self.open_from = NEVER
         """Every step before this time is closed."""
         self.began_midway = False
@@ -141,7 +141,7 @@ class Sequencer:
         }
 
     def restore(self, snapshot: Tree) -> None:
-        self.clock = msgspec.convert(snapshot["clock"], EventClock)
+        self.clock = msgspec.convert(snapshot["clock"], Watermark)
         self.open_from, self.began_midway = snapshot["open_from"], snapshot["began_midway"]
         for held in msgspec.msgpack.decode(snapshot["waiting"].tobytes(), type=list[bytes]):
             update = decode_entry(held, "an update in the checkpoint")

@@ -13,7 +13,7 @@ from foreshock.arrays import Flags, Ints
 from foreshock.desk.kafka import fields_of
 from foreshock.errors import InputError
 from foreshock.feeds.events import RECORD_TYPES, TICK_FIELDS, Key, Number, Record, Ticks
-from foreshock.streams.stamps import factorise, read_times
+from foreshock.streams.timestamps import factorise, read_times
 from foreshock.times import DAY, HOUR, Epochs, format_time, parse_time
 
 MAX_MESSAGE_BYTES = 2**20

@@ -21,7 +21,7 @@ from foreshock.streams.hosting import Host
 from foreshock.streams.ingest import Ingest
 from foreshock.streams.metrics import ServiceMetrics
 from foreshock.streams.outbox import Outbox
-from foreshock.streams.station import BEHIND, Surroundings
+from foreshock.streams.processor import BEHIND, WorkerContext
 from foreshock.streams.topics import Found, check_compatible, group_of, prepare_topics, topic_name
 from foreshock.streams.transport import KafkaAgents, Tuning
 from foreshock.times import SECOND
@@ -94,15 +94,15 @@ class Worker:
         app = KafkaAgents(group_of(desks), tuning)
         live = LiveDesks()
         self._web = desks[0].web
-        self._around = around = Surroundings(
+        self._context = context = WorkerContext(
             app, live, ServiceMetrics(live.registry), Health(settings.stall_timeout / SECOND)
         )
         self._inspector = AIOKafkaConsumer(
             client_id="foreshock", isolation_level="read_committed", **options
         )
         cluster = Cluster(found, app.consumer, self._inspector, Outbox(app))
-        self._ingest = Ingest(desks, cluster, around)
-        self._hosts = [Host(desk, cluster, around, rebuild) for desk in desks]
+        self._ingest = Ingest(desks, cluster, context)
+        self._hosts = [Host(desk, cluster, context, rebuild) for desk in desks]
         self._joined = False
 
         # With acks, Faust would commit a fetch when its agent returns, before its sends are safe.
@@ -113,13 +113,15 @@ class Worker:
             app.add_agent(f"desk-{host.desk.name}", log, host.handle)
 
     async def run(self) -> None:
-        around, app = self._around, self._around.app
+        context, app = self._context, self._context.app
         stop = asyncio.Event()
         for signum in (signal.SIGTERM, signal.SIGINT):
             asyncio.get_running_loop().add_signal_handler(signum, stop.set)
-        around.health.report(_JOINING)
-        serving = serve(around.live, self._web, healthy=around.health.problem, ready=self._unready)
-        with around.health.watchdog():
+        context.health.report(_JOINING)
+        serving = serve(
+            context.live, self._web, healthy=context.health.problem, ready=self._unready
+        )
+        with context.health.watchdog():
             async with serving as url:
                 logger.info("the desk page and /metrics are at %s", url)
                 try:
@@ -131,7 +133,7 @@ class Worker:
                     await asyncio.wait(leaving, timeout=_LEAVE_SECONDS)
 
     async def _start(self) -> None:
-        app = self._around.app
+        app = self._context.app
         await self._inspector.start()
         for host in self._hosts:
             app.spawn(host.run())
@@ -142,17 +144,17 @@ class Worker:
         await app.start()
 
     async def _take_partitions(self, assigned: set[TP]) -> dict[TP, int]:
-        self._around.metrics.rebalances.inc()
+        self._context.metrics.rebalances.inc()
         positions = await self._ingest.take(assigned)
         for host in self._hosts:
             positions |= await host.take(assigned)
         self._joined = True
-        self._around.health.forget(_JOINING)
+        self._context.health.forget(_JOINING)
         return positions
 
     async def _hand_over(self) -> None:
         """Save the next worker from repeating our work. Nothing is lost if this fails."""
-        app = self._around.app
+        app = self._context.app
         if not self._joined:
             return
         app.consumer.stop_flow()
@@ -171,8 +173,8 @@ class Worker:
         if not self._joined:
             return _JOINING
         for host in self._hosts:
-            if host.assigned and host.station is None:
+            if host.assigned and host.processor is None:
                 return f"desk {host.desk.name} is recovering"
-            if host.station and (host.station.catching_up or host.station.lag() > BEHIND):
+            if host.processor and (host.processor.catching_up or host.processor.lag() > BEHIND):
                 return f"desk {host.desk.name} is catching up, or cannot reach Kafka"
         return None

@@ -15,6 +15,18 @@ from foreshock.files import ReadOptions
 from foreshock.models import SHIPPED
 from foreshock.reports.folder import OutputFolder
 
+_METHODS = {
+    "bnn_banking": "risks.banking.training",
+    "bnn_market": "risks.market.training",
+    "fuzzy_network": "training.fuzzy_network",
+    "graph_network": "risks.invest.training.graph_network",
+    "invest": "risks.invest.training",
+    "loss_capital": "risks.operational.training.loss_capital",
+    "nac": "training.nac",
+    "nac_study": "training.nac_study",
+    "operational_risk": "risks.operational.training.operational_risk",
+}
+"""The module that has each method's ``train`` and ``evaluate``. Some need torch to import."""
 _EXTRAS = {"torch": "train", "sklearn": "train", "arch": "demo", "skfolio": "demo"}
 
 
@@ -129,10 +141,9 @@ def parse_change(text: str) -> tuple[str, Any]:
 
 def run(job: Job, action: Literal["train", "evaluate"]) -> str:
     """Run the job's method and return its summary with the files that it wrote."""
-    module = f"{__package__}.{job.method}"
     try:
-        known = job.method.isidentifier() and importlib.util.find_spec(module)
-        method = importlib.import_module(module) if known else None
+        module = _METHODS.get(job.method)
+        method = importlib.import_module(f"foreshock.{module}") if module else None
         if (step := getattr(method, action, None)) is None:
             if hasattr(method, other := "train" if action == "evaluate" else "evaluate"):
                 raise InputError(f"recipe {job.name} is only for `foreshock {other}`")

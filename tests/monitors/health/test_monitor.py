@@ -4,7 +4,7 @@ import pytest
 
 from foreshock.engine import Engine
 from tests.desks import Run, desk_of, start
-from tests.monitors.crisis.test_market import CALM, history, level
+from tests.risks.market.test_market_crisis import CALM, history, level
 
 HEALTH = "model_health"
 

@@ -11,7 +11,7 @@ from foreshock.times import parse_time
 from foreshock.training.recipes import load_job, run
 from tests.desks import start
 from tests.evaluation.recomputing import assert_figures_follow_from_predictions
-from tests.training.bnn.panels import macrohistory, rows_of
+from tests.risks.banking.panels import macrohistory, rows_of
 
 QUICK = {"network.steps": 25, "case.network.steps": 25, "first_forecast_year": 2003}
 

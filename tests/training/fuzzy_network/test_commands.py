@@ -9,7 +9,7 @@ from foreshock.cli import build_app
 from foreshock.errors import InputError
 from foreshock.models import SHIPPED
 from foreshock.models.fuzzy_network import load_model
-from foreshock.monitors.market_stress import MarketStress
+from foreshock.risks.market.market_stress import MarketStress
 from foreshock.training.fuzzy_network import load_rows
 from foreshock.training.fuzzy_network.recipe import Recipe
 from foreshock.training.recipes import load_job, run

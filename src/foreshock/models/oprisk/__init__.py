@@ -1,1 +1,1 @@
-"""Operational risk: capital from a cost distribution or a stream of losses, and error rates."""
+"""Actuarial mathematics: compound losses, capital as a quantile, and error rates from audits."""

@@ -1,5 +1,7 @@
-"""Keeping score of the other monitors' probabilities."""
+"""The monitors that watch the desk itself: its feeds, its models and its desk file."""
 
-from foreshock.monitors.health.monitor import ModelHealth
+from foreshock.monitors.health.desk import DeskHealth
+from foreshock.monitors.health.feeds import Feeds
+from foreshock.monitors.health.models import ModelHealth
 
-__all__ = ["ModelHealth"]
+__all__ = ["DeskHealth", "Feeds", "ModelHealth"]

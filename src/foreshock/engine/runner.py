@@ -1,0 +1,255 @@
+"""A monitor at work on a desk: when it runs, its latest scores, and its rules' alerts."""
+
+import logging
+import math
+from collections.abc import Iterator, Sequence
+
+import msgspec
+import numpy as np
+
+from foreshock.archive import Tree
+from foreshock.desk.rules import Rule, Runbook
+from foreshock.engine.alarm import Alarm
+from foreshock.engine.alerts import Alert, identify, summarise
+from foreshock.engine.failure import Failure, catching_up, describe, latest_positions
+from foreshock.feeds.events import TICK_FIELDS
+from foreshock.monitors import STALE, Explanation, Input, Monitor, Notice, Reading, View
+from foreshock.monitors.scores import Scoreboard, Scores
+
+_DRIVERS_IN_AN_ALERT = 5
+_NO_ROWS = np.empty(0, np.int64)
+
+logger = logging.getLogger(__name__)
+
+
+class MonitorRunner:
+    def __init__(
+        self, desk: str, name: str, monitor: Monitor, rules: Sequence[Rule], shadow: bool
+    ) -> None:
+        self.name = name
+        self.monitor = monitor
+        self.shadow = shadow
+        self.keys_in_shadow: frozenset[str] = frozenset()
+        """For a monitor of other monitors: those that must page no one, even through it."""
+        self.board = Scoreboard(name, [output.name for output in monitor.outputs])
+        self.alarms = {rule.name: Alarm(rule, self.board) for rule in rules}
+        self.holding = [alarm for alarm in self.alarms.values() if alarm.rule.hold]
+        """The alarms that can fire merely because time has passed."""
+        self.firing: dict[tuple[str, str], Alert] = {}
+        """By rule and key, as each alert stood when it fired."""
+        self.failure: Failure | None = None
+        """The last time that the monitor raised."""
+        self._desk = desk
+        self._keyed = [source for source in monitor.inputs if source.key is not None]
+        self._wakers = {source.kind for source in monitor.inputs if source.key is None}
+        self._wakers |= {f"scores/{read}" for read in monitor.reads} | {f"commands/{name}"}
+        self._wakers |= {"day"} if monitor.daily else set()
+
+    def is_woken(self, view: View, news: set[str]) -> bool:
+        """``news`` names the streams that changed, "day", "scores/NAME" and "commands/NAME"."""
+        if not news.isdisjoint(self._wakers):
+            return True
+        return any(source.kind in news and _has_news(view, source) for source in self._keyed)
+
+    def score(self, view: View) -> tuple[Scores | None, Sequence[Notice]]:
+        """Run the monitor. If it raises, call ``fail``."""
+        if self.failure is None or self.failure.recovered:
+            return self._score(view)
+        with catching_up(view, self.failure):
+            scored = self._score(view)
+        self.failure.recovered, self.failure.positions = True, []
+        return scored
+
+    def _score(self, view: View) -> tuple[Scores | None, Sequence[Notice]]:
+        reading = self.monitor.step(view)
+        if reading is None or not reading.notices or self.shadow:
+            return self.post(view, reading), ()
+        notices = [self._stamp(notice, view.time) for notice in reading.notices]
+        return self.post(view, reading), notices
+
+    def fail(self, view: View, error: Exception) -> Scores | None:
+        """Make every score unknown, until the monitor next runs without an error."""
+        earlier = self.failure
+        if earlier is None or earlier.recovered:
+            logger.error("desk %s: monitor %s failed", self._desk, self.name, exc_info=error)
+        missed = [*(earlier.positions if earlier else ()), *view.positions]
+        held = latest_positions(missed) if "positions" in self._wakers else []
+        self.failure = Failure(view.time, describe(error), positions=held)
+        table = self.board.table
+        rows = np.flatnonzero(table["status"] != STALE)
+        return self.post(view, Reading(table.keys[rows], table["values"][rows], STALE))
+
+    def post(self, view: View, reading: Reading | None) -> Scores | None:
+        """Put a reading on the board."""
+        if reading is None or not (size := len(reading.keys)):
+            self.board.changed = _NO_ROWS
+            return None
+        values = np.array(reading.values, np.float64, order="C")
+        if values.shape != (size, len(self.board.metrics)):
+            raise ValueError(
+                f"monitor {self.name} gave values of shape {values.shape} "
+                f"for {size} keys and {len(self.board.metrics)} outputs"
+            )
+        status, days = np.empty(size, np.int8), np.empty(size, np.int64)
+        status[:], days[:] = reading.status, view.day if reading.days is None else reading.days
+        board, series = self.board, reading.series
+        rows = board.table.add(reading.keys) if series is None else board.rows_of_changed(series)
+        return board.post(view.time, rows, values, status, days, series is not None)
+
+    def abandon_unscored(self, view: View) -> tuple[list[Scores], list[Alert]]:
+        """After a change of desk file: a market that the monitor no longer scores is unknown."""
+        board, scored = self.board, self.board.changed
+        rows = np.setdiff1d(np.flatnonzero(board.table["status"] != STALE), scored)
+        if self.monitor.scope != "market" or not len(rows):
+            return [], []
+        keys = board.table.keys[rows]
+        scores = self.post(view, Reading(keys, board.table["values"][rows], STALE))
+        board.changed = np.union1d(scored, rows)
+        ended = [
+            self._withdraw(rule, key, view.time) for rule, key in list(self.firing) if key in keys
+        ]
+        return [scores] if scores else [], ended
+
+    def _stamp(self, notice: Notice, time: int) -> Notice:
+        body = msgspec.json.encode(notice.body, order="sorted").decode()
+        name = identify(self._desk, self.name, notice.topic, notice.key, time, body)
+        return msgspec.structs.replace(
+            notice, id=name, desk=self._desk, monitor=self.name, time=time
+        )
+
+    def judge(self, view: View, every_key: bool) -> Iterator[Alert]:
+        """The alerts that fire or resolve now."""
+        rows = np.arange(len(self.board.table)) if every_key else self.board.changed
+        if every_key:
+            yield from self._retire(view.time)
+        for alarm in self.alarms.values():
+            for row in alarm.advance(self.monitor, view, rows):
+                alert = self._alert(view, alarm.rule, row)
+                if alarm.is_firing(row):
+                    self.firing[alert.rule, alert.key] = alert
+                else:
+                    del self.firing[alert.rule, alert.key]
+                yield alert
+
+    def explain(self, view: View, key: str, metric: str) -> Explanation:
+        try:
+            explanation = self.monitor.explain(view, key, metric)
+        except Exception as error:
+            # An alert without its drivers is far better than none.
+            logger.exception("desk %s: monitor %s could not explain", self._desk, self.name)
+            explanation = Explanation(notes=[f"The monitor could not explain: {describe(error)}."])
+        times = {}
+        for source in self.monitor.inputs:
+            if source.kind in TICK_FIELDS:
+                row = view.row(Input(source.kind, source.key or key))
+                if row is not None:
+                    name = f"{source.kind}/{source.key or key}"
+                    times[name] = int(view.series(source.kind).times(row))
+        return msgspec.structs.replace(explanation, input_times=times | explanation.input_times)
+
+    def _alert(self, view: View, rule: Rule, row: int) -> Alert:
+        key = self.board.table.keys[row]
+        fired = self.firing.get((rule.name, key))
+        since = fired.since if fired else view.time
+        output = self.monitor.outputs[self.board.metrics.index(rule.metric)]
+        value = self.board.value(key, rule.metric)
+        threshold = rule.clear_level if fired else rule.level
+        low, high = (
+            (self.board.value(key, bound) for bound in output.interval)
+            if output.interval
+            else (math.nan, math.nan)
+        )
+        in_shadow = self.shadow or key in self.keys_in_shadow
+        explanation = self.explain(view, key, rule.metric)
+        return Alert(
+            id=identify(self._desk, self.name, rule.name, key, view.time),
+            incident=identify(self._desk, self.name, rule.name, key, since),
+            desk=self._desk,
+            rule=rule.name,
+            monitor=self.name,
+            key=key,
+            metric=rule.metric,
+            state="resolved" if fired else "firing",
+            time=view.time,
+            since=since,
+            severity=fired.severity if fired else rule.severity,
+            route=fired.route if fired else "shadow" if in_shadow else rule.route,
+            scope=self.monitor.scope,
+            summary=summarise(rule, key, value, output.unit, resolved=bool(fired)),
+            value=value,
+            threshold=threshold,
+            unit=output.unit,
+            interval=None if math.isnan(low + high) else (low, high),
+            drivers=[one for one in explanation.drivers if math.isfinite(one.effect)][
+                :_DRIVERS_IN_AN_ALERT
+            ],
+            input_ages={
+                name: max(view.time - time, 0) / 1000
+                for name, time in explanation.input_times.items()
+            },
+            notes=explanation.notes,
+            model_version=self.monitor.model_version,
+            runbook=rule.runbook.what_to_do if isinstance(rule.runbook, Runbook) else rule.runbook,
+        )
+
+    def _retire(self, time: int) -> list[Alert]:
+        """Close the alerts that the desk file no longer asks for."""
+        return [
+            self._withdraw(rule, key, time)
+            for rule, key in list(self.firing)
+            if rule not in self.alarms or not self.alarms[rule].watches(key)
+        ]
+
+    def _withdraw(self, rule: str, key: str, time: int) -> Alert:
+        if rule in self.alarms:
+            self.alarms[rule].forget(key)
+        return withdrawn(self.firing.pop((rule, key)), time)
+
+    def snapshot(self) -> Tree:
+        return {
+            "type": self.monitor.name,
+            "state": self.monitor.snapshot(),
+            "board": self.board.snapshot(),
+            "alarms": {name: alarm.snapshot() for name, alarm in self.alarms.items()},
+            "firing": msgspec.to_builtins(list(self.firing.values())),
+            "failure": msgspec.to_builtins(self.failure),
+        }
+
+    def restore(self, snapshot: Tree) -> None:
+        self.monitor.restore(snapshot["state"])
+        self.failure = msgspec.convert(snapshot.get("failure"), Failure | None)
+        self.take_over(snapshot)
+
+    def take_over(self, snapshot: Tree) -> None:
+        """Carry on from a runner's scores and incidents, whichever model gave them."""
+        self.board.restore(snapshot["board"])
+        for name, alarm in self.alarms.items():
+            alarm.restore(snapshot["alarms"].get(name, {}))
+        self.firing = {(alert.rule, alert.key): alert for alert in stored_alerts(snapshot)}
+
+
+def stored_alerts(snapshot: Tree) -> list[Alert]:
+    return msgspec.convert(snapshot["firing"], list[Alert])
+
+
+def withdrawn(alert: Alert, time: int) -> Alert:
+    """The end of an alert whose rule or monitor is gone. It makes no claim about the value."""
+    return msgspec.structs.replace(
+        alert,
+        id=identify(alert.incident, "withdrawn"),
+        state="resolved",
+        time=time,
+        value=None,
+        interval=None,
+        drivers=[],
+        input_ages={},
+        notes=[],
+        summary=f"{alert.rule}: {alert.key} is no longer watched by this rule",
+    )
+
+
+def _has_news(view: View, source: Input) -> bool:
+    if source.kind not in TICK_FIELDS:
+        return any(figure.series == source.key for figure in view.indicators.changed)
+    row = view.row(source)
+    return row is not None and bool(view.series(source.kind).marks[row])

@@ -1,6 +1,0 @@
-"""Replaying history through the engine, and recording what it would have said."""
-
-from foreshock.history.recorder import Recorder
-from foreshock.history.replaying import Replay, replay, replay_to_folder
-
-__all__ = ["Recorder", "Replay", "replay", "replay_to_folder"]

@@ -1,1 +1,0 @@
-"""INVEST share evaluation: ratios become evidence, and three influence diagrams decide."""

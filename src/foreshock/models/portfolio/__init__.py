@@ -1,1 +1,0 @@
-"""Portfolio mathematics: performance, Value-at-Risk, and the tests that hold it to account."""

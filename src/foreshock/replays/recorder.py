@@ -1,0 +1,122 @@
+"""From a run's outcomes to its files: scores, alerts, notices and a report."""
+
+from collections.abc import Sequence
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import Self
+
+import msgspec
+import pandas as pd
+
+from foreshock.diagnostics import Diagnostic, by_seriousness
+from foreshock.engine import Engine, Outcome
+from foreshock.progress import progress
+from foreshock.replays.incidents import Incidents
+from foreshock.replays.long_form import COLUMNS, LongForm
+from foreshock.replays.plot_data import PlotData
+from foreshock.replays.report import Run, build_report
+from foreshock.replays.score_store import ScoreStore
+from foreshock.reports.folder import REPLAY, OutputFolder
+from foreshock.reports.recorded_rules import write_rules
+from foreshock.times import DAY, MINUTE, NEVER, format_time
+
+_CLOSE_UP_SPAN = 5 * DAY
+_CLOSE_UP_GRAIN = 5 * MINUTE
+"""A run shorter than the span has too few bars to plot, and is plotted at this grain instead."""
+
+
+class Recorder:
+    """Give it every outcome of an engine, then call ``finish``.
+
+    Until then the folder keeps what it held, so a run that fails leaves no half of a result.
+    ``notes`` head the report. ``every_step`` writes each step's scores instead of each bar's.
+    """
+
+    def __init__(
+        self,
+        engine: Engine,
+        folder: Path | str,
+        *,
+        title: str = "Replay",
+        notes: Sequence[str] = (),
+        every_step: bool = False,
+    ) -> None:
+        self.folder = Path(folder)
+        self.incidents = Incidents()
+        self.diagnostics: list[Diagnostic] = []
+        self._run = Run(engine, title, notes, self.incidents.all, NEVER, NEVER)
+        self._held = held = ExitStack()
+        self._output = held.enter_context(OutputFolder(folder, REPLAY))
+        self._draft = self._output.draft
+        self._alerts = held.enter_context((self._draft / "alerts.jsonl").open("wb"))
+        self._notices = held.enter_context((self._draft / "notices.jsonl").open("wb"))
+        self._bars = self.book = held.enter_context(closing(ScoreStore(engine.desk)))
+        if every_step:
+            self.book = held.enter_context(closing(ScoreStore(engine.desk, int(engine.desk.step))))
+        self._close_up = held.enter_context(closing(ScoreStore(engine.desk, _CLOSE_UP_GRAIN)))
+        self._books = list(dict.fromkeys([self._bars, self.book, self._close_up]))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._held.close()
+
+    @property
+    def moves(self) -> Sequence[str]:
+        """What ``finish`` did to the folder's other files."""
+        return self._output.notes
+
+    def record(self, outcome: Outcome) -> None:
+        run = self._run
+        run.first, run.last = outcome.time if run.first == NEVER else run.first, outcome.time
+        if run.last - run.first > _CLOSE_UP_SPAN and self._close_up in self._books:
+            self._books.remove(self._close_up)
+        for scores in outcome.scores:
+            for book in self._books:
+                book.add(scores)
+        for alert in outcome.alerts:
+            self._alerts.write(alert.to_json() + b"\n")
+            self.incidents.add(alert)
+        for notice in outcome.notices:
+            fields = msgspec.structs.asdict(notice) | {"time": format_time(notice.time)}
+            self._notices.write(msgspec.json.encode(fields) + b"\n")
+
+    def finish(
+        self, inputs: pd.DataFrame | None = None, of_inputs: Sequence[Diagnostic] = ()
+    ) -> Path:
+        """Write the files and return the report's path. ``inputs`` is shown at the report's end."""
+        if inputs is not None:
+            self._run.inputs = inputs
+        self.diagnostics = by_seriousness([*of_inputs, *self._run.engine.diagnostics()])
+        self._run.diagnostics = self.diagnostics
+        plots = self._write_scores()
+        with progress("Drawing the report"):
+            build_report(self._run, plots).write(self._draft / "report.html")
+        if not self._notices.tell():
+            (self._draft / "notices.jsonl").unlink()
+        write_rules(self._run.engine, self._draft)
+        self._alerts.close()
+        self._notices.close()
+        self._output.publish()
+        return self.folder / "report.html"
+
+    def _write_scores(self) -> list[PlotData]:
+        plotted = self._close_up if self._close_up in self._books else self._bars
+        featured = self._run.featured_keys()
+        books = list(dict.fromkeys([self.book, plotted]))
+        with (
+            (self._draft / "scores.csv").open("wb") as file,
+            progress("Writing scores", len(books)) as advance,
+        ):
+            file.write(",".join(COLUMNS).encode() + b"\n")
+            long_form = LongForm(self.book)
+            plots = {account: PlotData(account, featured) for account in plotted.accounts()}
+            for book in books:
+                for share, pages in book.batches():
+                    if book is self.book:
+                        long_form.write(pages, file.write)
+                    for page in pages if book is plotted else ():
+                        plots[page.account].add(page)
+                    advance(share)
+        return list(plots.values())

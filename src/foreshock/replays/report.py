@@ -1,0 +1,233 @@
+"""``report.html``: which alerts a run raised and why, and the scores behind them."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from foreshock.desk.rules import Rule
+from foreshock.diagnostics import Diagnostic
+from foreshock.engine import Engine
+from foreshock.feeds.status import STATUS_NAMES
+from foreshock.monitors import Output
+from foreshock.replays.charts import draw_alert_counts, draw_metric, set_margins, shade_incidents
+from foreshock.replays.incidents import Incident, format_moment, incident_table, rule_table
+from foreshock.replays.plot_data import PlotData
+from foreshock.reports import Report
+from foreshock.times import format_duration
+
+_FEATURED_KEYS = 3
+_PANELS = 3
+_PANEL_INCHES = 1.7
+_ALERTS_SHOWN = 400
+_ALERTS_UNFOLDED = 4
+_KEYS_SHOWN = 500
+
+
+@dataclass
+class Run:
+    """What the report needs to know besides the scores."""
+
+    engine: Engine
+    title: str
+    notes: Sequence[str]
+    incidents: Sequence[Incident]
+    first: int
+    last: int
+    inputs: pd.DataFrame = field(default_factory=pd.DataFrame)
+    diagnostics: Sequence[Diagnostic] = ()
+
+    def featured_keys(self) -> list[str]:
+        """The prices with most alerts, which get plots of their own."""
+        prices = self.engine.view.prices.row_of
+        counts = Counter(one.key for one in self.incidents if one.key in prices)
+        return sorted(counts, key=lambda key: (-counts[key], key))[:_FEATURED_KEYS]
+
+    def rules(self, monitor: str, metric: str) -> list[Rule]:
+        return [one for one in self.engine.rules if (one.monitor, one.metric) == (monitor, metric)]
+
+    def incidents_of(self, monitor: str, metric: str, key: str | None = None) -> list[Incident]:
+        return [
+            one
+            for one in self.incidents
+            if one.monitor == monitor and one.metric == metric and key in (None, one.key)
+        ]
+
+
+def build_report(run: Run, plots: Sequence[PlotData]) -> Report:
+    period = f"{format_moment(run.first)} to {format_moment(run.last)}, UTC" if plots else ""
+    report = Report(run.title, period)
+    for note in run.notes:
+        report.note(note)
+    routes = Counter(one.route for one in run.incidents)
+    view = run.engine.view
+    report.facts(
+        {"Prices": len(view.prices), "Rates": len(view.rates)}
+        | {f"{route.capitalize()} alerts": routes[route] for route in ("risk", "data", *routes)}
+        | {"Still firing": sum(one.resolved is None for one in run.incidents)}
+    )
+    _add_diagnostics(report, run.diagnostics)
+    _add_alerts(report, run)
+    # A monitor that was replaced during the run no longer declares what its old scores mean.
+    boards = run.engine.registry.boards
+    plots = [
+        plot
+        for name, board in boards.items()
+        for plot in plots
+        if (plot.monitor, plot.metrics) == (name, board.metrics)
+    ]
+    plots.sort(key=lambda plot: _rank(run, plot.monitor))
+    _add_scores(report, run, plots)
+    _add_keys(report, run, plots)
+    _add_setting(report, run, plots)
+    return report
+
+
+def _rank(run: Run, name: str) -> tuple[bool, bool, bool]:
+    """Forecasts before statistics, the market before single keys, and watched before unwatched."""
+    monitor = run.engine.monitors[name]
+    return monitor.outputs[0].unit != "probability", monitor.scope != "market", not monitor.rules
+
+
+def _add_diagnostics(report: Report, diagnostics: Sequence[Diagnostic]) -> None:
+    if diagnostics:
+        report.heading("Left out, assumed or not judged")
+        rows = [(one.subject, one.cause, one.fix) for one in diagnostics]
+        report.table(pd.DataFrame(rows, columns=["Where", "What", "Fix"]))
+
+
+def _add_alerts(report: Report, run: Run) -> None:
+    report.heading("Alerts")
+    if not run.incidents:
+        report.text("No rule fired. A score that is unknown fires none, so check the plots below.")
+        return
+    with report.plot(height=2.2) as axes:
+        set_margins(axes.figure)
+        width = draw_alert_counts(axes, run.incidents, run.first, run.last)
+        axes.set_ylabel(f"in {format_duration(width)}")
+    report.table(rule_table(run.incidents, run.last - run.first))
+    with report.folded("The alerts in time order"):
+        _add_incidents(report, run.incidents)
+
+
+def _add_incidents(report: Report, incidents: Sequence[Incident]) -> None:
+    caption = ""
+    if len(incidents) > _ALERTS_SHOWN:
+        caption = (
+            f"The {_ALERTS_SHOWN} most severe and latest of {len(incidents):,} alerts. "
+            "alerts.jsonl has them all."
+        )
+    report.table(incident_table(incidents, _ALERTS_SHOWN), caption)
+
+
+def _add_scores(report: Report, run: Run, plots: Sequence[PlotData]) -> None:
+    report.heading("Scores")
+    if not any(_plotted(run, plot) for plot in plots):
+        report.text("There is nothing to plot yet: most scores need the closes of earlier days.")
+        return
+    report.text(
+        "A dot is an alert, shading is how long it lasted, and a dashed line is the level of a "
+        "rule. A gap means that the score was unknown."
+    )
+    for plot in plots:
+        if not (outputs := _plotted(run, plot)):
+            continue
+        report.heading(plot.monitor, level=3)
+        caption = " ".join(f"{output.name}: {output.meaning.rstrip('.')}." for output in outputs)
+        _add_panels(report, run, [(plot, output) for output in outputs], caption)
+        incidents = [one for one in run.incidents if one.monitor == plot.monitor]
+        if len(incidents) > _ALERTS_UNFOLDED:
+            with report.folded(f"{len(incidents):,} alerts"):
+                _add_incidents(report, incidents)
+        elif incidents:
+            _add_incidents(report, incidents)
+        with report.folded("Last scores"):
+            _add_latest(report, run, plot, outputs[0])
+
+
+def _plotted(run: Run, plot: PlotData) -> list[Output]:
+    """The outputs worth a panel: those with alerts, then the headline and those that rules watch.
+
+    A forecast's other outputs are details, but those of plain statistics are worth as much.
+    """
+    outputs = run.engine.monitors[plot.monitor].outputs
+    raised = {one.metric for one in run.incidents if one.monitor == plot.monitor}
+    bounds = {end for output in outputs for end in output.interval or ()}
+    ranks = {}
+    for output, lowest, highest in zip(outputs, plot.lowest, plot.highest, strict=True):
+        if np.isnan(lowest) or output.unit == "flag" or output.name in bounds:
+            continue
+        if output.name in raised or (output is outputs[0] and (lowest or highest)):
+            ranks[output] = output.name not in raised, False
+        elif lowest < highest:
+            watched = bool(run.rules(plot.monitor, output.name))
+            if watched or outputs[0].unit != "probability":
+                ranks[output] = True, not watched
+    return sorted(sorted(ranks, key=ranks.__getitem__)[:_PANELS], key=outputs.index)
+
+
+def _add_panels(
+    report: Report,
+    run: Run,
+    panels: Sequence[tuple[PlotData, Output]],
+    caption: str = "",
+    key: str | None = None,
+) -> None:
+    height = 0.6 + _PANEL_INCHES * len(panels)
+    with report.plot(caption, len(panels), height=height, sharex=True, squeeze=False) as grid:
+        set_margins(grid[0, 0].figure)
+        for index, (plot, output) in enumerate(panels):
+            rules = run.rules(plot.monitor, output.name)
+            incidents = run.incidents_of(plot.monitor, output.name, key)
+            draw_metric(grid[index, 0], plot, output, rules, incidents, key, legend=index == 0)
+            if key is not None or not plot.banded:
+                shade_incidents(grid[index, 0], incidents, run.last)
+
+
+def _add_latest(report: Report, run: Run, plot: PlotData, main: Output) -> None:
+    outputs = run.engine.monitors[plot.monitor].outputs
+    table = pd.DataFrame(plot.latest, pd.Index(plot.keys, name="key"), plot.metrics)
+    table["as of"] = plot.latest_times.astype("datetime64[ms]").astype("datetime64[D]")
+    table["as of"] = table["as of"].mask(plot.latest_times == 0)
+    table["status"] = np.array(STATUS_NAMES)[plot.latest_status]
+    rules = run.rules(plot.monitor, main.name)
+    table = table.sort_values(main.name, ascending=bool(rules) and rules[0].direction < 0)
+    formats = {one.name: ".1%" for one in outputs if one.unit in ("probability", "fraction")}
+    caption = f"The first {_KEYS_SHOWN} of {len(table):,} keys." if len(table) > _KEYS_SHOWN else ""
+    report.table(table[:_KEYS_SHOWN], caption, formats)
+
+
+def _add_keys(report: Report, run: Run, plots: Sequence[PlotData]) -> None:
+    keys = run.featured_keys() if len(run.engine.view.prices) > 1 else []
+    if keys:
+        report.heading("Keys with most alerts")
+    for key in keys:
+        report.heading(key, level=3)
+        panels = [
+            (plot, output)
+            for plot in plots
+            for output in _plotted(run, plot)
+            if plot.has_line(key) and run.rules(plot.monitor, output.name)
+        ]
+        if panels:
+            _add_panels(report, run, panels[:_PANELS], key=key)
+        with report.folded("Its alerts"):
+            _add_incidents(report, [one for one in run.incidents if one.key == key])
+
+
+def _add_setting(report: Report, run: Run, plots: Sequence[PlotData]) -> None:
+    report.heading("Inputs and monitors")
+    if len(run.inputs):
+        report.table(run.inputs[:_KEYS_SHOWN])
+    plot_of = {plot.monitor: plot for plot in plots}
+    rows = []
+    for name, monitor in run.engine.monitors.items():
+        plot = plot_of.get(name)
+        state = "nothing to score"
+        if plot is not None:
+            state = "always warming or stale" if np.isnan(plot.lowest).all() else "scored"
+        keys = len(plot.keys) if plot else 0
+        rows.append((name, state, keys, monitor.model_version or None))
+    report.table(pd.DataFrame(rows, columns=["Monitor", "Result", "Keys", "Model version"]))

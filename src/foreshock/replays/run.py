@@ -1,0 +1,176 @@
+"""History through the live engine, with no broker and no clock."""
+
+import logging
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import pandas as pd
+
+from foreshock.desk import Desk, load_desk
+from foreshock.diagnostics import Diagnostic, by_seriousness
+from foreshock.engine import Alert, Engine, Outcome
+from foreshock.engine.framing import stream_frames
+from foreshock.errors import InputError
+from foreshock.files import ReadOptions, Source, Timeline
+from foreshock.monitors import Notice
+from foreshock.progress import progress
+from foreshock.replays.incidents import Incident, format_moment
+from foreshock.replays.long_form import LongForm
+from foreshock.replays.recorder import Recorder
+from foreshock.replays.score_store import ScoreStore
+from foreshock.text import printable
+
+type Sources = Source | Sequence[Source] | None
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Replay:
+    scores: pd.DataFrame
+    """The columns of ``scores.csv``. An unknown value is NaN."""
+    alerts: pd.DataFrame
+    """A row for each firing and each resolution, with the fields of an alert."""
+    notices: pd.DataFrame
+    diagnostics: pd.DataFrame
+    """What was left out, assumed or not judged: ``kind``, ``subject``, ``cause`` and ``fix``."""
+
+
+@dataclass(frozen=True)
+class Summary:
+    events: int
+    incidents: Sequence[Incident]
+    diagnostics: Sequence[Diagnostic]
+    report: Path
+    moves: Sequence[str]
+
+
+def replay(
+    prices: Sources = None,
+    rates: Sources = None,
+    claims: Sources = None,
+    indicators: Sources = None,
+    positions: Sources = None,
+    commands: Sources = None,
+    *,
+    config: Desk | str | PathLike[str] | None = None,
+    out: str | PathLike[str] | None = None,
+    every_step: bool = False,
+    **reading: Any,
+) -> Replay:
+    """The scores and alerts that a desk would have given. Each input is a DataFrame, a path or
+    a list of them, laid out like any file that ``foreshock replay`` reads.
+
+    With ``out``, the command's files are written there too. ``reading`` takes the fields of
+    ``ReadOptions``, such as ``date_order="dmy"``.
+
+    >>> prices = pd.DataFrame({"ACME": [100, 98, 84]}, pd.date_range("2024-03-04", periods=3))
+    >>> replay(prices).alerts.summary[0]
+    'Sharp fall: ACME return is -14.3%, below -10.0%'
+    """
+    desk = config if isinstance(config, Desk) else load_desk(Path(config) if config else None)
+    given = {"prices": prices, "rates": rates, "claims": claims, "indicators": indicators}
+    sources = _listed(given | {"positions": positions, "commands": commands})
+    alerts: list[Alert] = []
+    notices: list[Notice] = []
+    with closing(ScoreStore(desk, int(desk.step) if every_step else None)) as book:
+
+        def keep(outcome: Outcome) -> None:
+            alerts.extend(outcome.alerts)
+            notices.extend(outcome.notices)
+            for scores in outcome.scores:
+                book.add(scores)
+
+        options = ReadOptions(**reading)
+        if out is not None:
+            found = replay_to_folder(
+                desk, sources, options, Path(out), every_step, keep
+            ).diagnostics
+        else:
+            with Timeline(sources, options) as timeline:
+                engine = Engine(timeline.reconcile(desk, declare=True))
+                for outcome in outcomes(engine, timeline):
+                    keep(outcome)
+            found = by_seriousness([*timeline.diagnostics, *engine.diagnostics()])
+        long_form = LongForm(book)
+        frames = [long_form.frame(pages) for _, pages in book.batches()] or [long_form.frame([])]
+    scores = pd.concat(frames, ignore_index=True)
+    for one in found:
+        if one.kind in ("failed", "unmatched", "ignored"):
+            logger.warning("%s", printable(str(one)))
+    return Replay(scores, _frame(alerts, Alert), _frame(notices, Notice), _frame(found, Diagnostic))
+
+
+def replay_to_folder(
+    desk: Desk,
+    sources: Sequence[tuple[str, Source]],
+    options: ReadOptions,
+    folder: Path,
+    every_step: bool = False,
+    also: Callable[[Outcome], None] = lambda outcome: None,
+) -> Summary:
+    """Replay in bounded memory. ``also`` is shown each outcome."""
+    with (
+        Timeline(sources, options) as timeline,
+        Recorder(
+            engine := Engine(timeline.reconcile(desk, declare=True)), folder, every_step=every_step
+        ) as recorder,
+    ):
+        for outcome in outcomes(engine, timeline):
+            recorder.record(outcome)
+            also(outcome)
+        report = recorder.finish(_described(timeline), timeline.diagnostics)
+        return Summary(
+            len(timeline), recorder.incidents.all, recorder.diagnostics, report, recorder.moves
+        )
+
+
+def outcomes(engine: Engine, timeline: Timeline) -> Iterator[Outcome]:
+    if not timeline.inputs:
+        raise InputError("nothing to replay: give prices, rates, claims or other events")
+    for kind, keys in timeline.keys.items():
+        if len(keys) > engine.desk.max_keys:
+            limit = f"{engine.desk.max_keys:,}, and the {kind} have {len(keys):,} keys; raise it"
+            raise engine.desk.mistake("max_keys", f"it is {limit}")
+    time = min(found.first_time for found in timeline.inputs)
+    span = max(found.last_time for found in timeline.inputs) - time
+    with progress("Replaying", span or None) as advance:
+        for frame in stream_frames(timeline, engine.desk):
+            yield engine.step(frame)
+            advance(frame.time - time)
+            time = frame.time
+
+
+def _listed(given: Mapping[str, Any]) -> list[tuple[str, Source]]:
+    return [
+        (kind, source)
+        for kind, some in given.items()
+        for source in (some if isinstance(some, list | tuple) else [some])
+        if source is not None
+    ]
+
+
+def _described(timeline: Timeline) -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            "Input": Path(found.name).name,
+            "Kind": found.kind,
+            "Events": found.events,
+            "Keys": len(found.keys) or None,
+            "From": format_moment(found.first_time),
+            "To": format_moment(found.last_time),
+        }
+        for found in timeline.inputs
+    )
+
+
+def _frame(records: Sequence[msgspec.Struct], record_type: type[msgspec.Struct]) -> pd.DataFrame:
+    frame = pd.DataFrame(msgspec.to_builtins(records), columns=list(record_type.__struct_fields__))
+    for column in {"time", "since"} & set(frame):
+        frame[column] = pd.to_datetime(frame[column].astype("int64"), unit="ms", utc=True)
+    return frame

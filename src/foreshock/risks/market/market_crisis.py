@@ -1,0 +1,168 @@
+"""The chance of a deep fall in the market, from a Bayesian neural network."""
+
+import math
+from collections.abc import Iterable
+
+import msgspec
+import numpy as np
+from msgspec.structs import replace
+
+from foreshock.archive import Tree
+from foreshock.arrays import Floats
+from foreshock.models.bnn.model import Market
+from foreshock.models.bnn.posterior import summarise
+from foreshock.monitors import STALE, Diagnostic, Explanation, Output, Reading, Rule, Runbook, View
+from foreshock.monitors.forecasts import name_on_desk
+from foreshock.monitors.networks.binding import Binding
+from foreshock.monitors.networks.neural import NetworkMonitor, NetworkSettings, headline, load_model
+from foreshock.monitors.pending_labels import PendingBars
+
+_DISAGREEING_ODDS = 2.0
+_ONLY_ROW = np.zeros(1, np.int64)
+_DAYS_IN_A_BAR = 7 / 5
+_COMPARISON = (
+    Output("odds_ratio", "Odds over their usual level, as a multiple of the other model's"),
+    Output(
+        "disagreement", "The other model is outside the interval, at twice or half the odds", "flag"
+    ),
+)
+
+
+class MarketCrisis(NetworkMonitor[Market]):
+    """The chance of a deep fall in the index, and how sure the model is of it.
+
+    It needs 60 bars of the index. Any other input that is absent or stale widens the interval.
+    """
+
+    class Settings(NetworkSettings, frozen=True, kw_only=True):
+        inputs: dict[str, str] = msgspec.field(default_factory=dict)
+        """The key of each of the model's inputs, where it is not the default."""
+        compare_with: str = "market_stress"
+        """The monitor whose forecast for the same index is the second opinion."""
+
+    name = "market_crisis"
+    scope = "market"
+    # An input can pass its greatest age on a day when nothing else is heard.
+    daily = True
+    outputs = (
+        headline("a fall of 10% or more within 60 trading days", "60 trading days", 84),
+        *NetworkMonitor.outputs,
+        *_COMPARISON,
+    )
+    rules = (
+        Rule(
+            name="MarketCrisisLikely",
+            metric="probability",
+            # With the index alone the interval is so wide that even 2008 would not reach 0.9.
+            confidence=0.75,
+            summary="A deep market fall is unusually likely",
+            runbook=Runbook(
+                what_happened="Three in four of the network's posterior draws put the chance of a "
+                "deep fall in the index above the alert level. Often a fall is already under way.",
+                why_it_matters="The rise is more than the model's own uncertainty. Even so, on "
+                "most such days no deep fall follows.",
+                how_to_investigate="Read the drivers and the interval. The notes name inputs that "
+                "are unknown or outside the training range, and say if market_stress disagrees.",
+                what_to_do="Tell the head of the desk, and review limits, hedges and liquidity "
+                "against a further fall. Do not trade on this figure alone.",
+            ),
+        ),
+    )
+
+    def __init__(self, settings: Settings) -> None:
+        model = load_model(settings.model, self.name, Market)
+        subject, task = model.subject, model.subject.task
+        self.outputs = (
+            headline(
+                task.describe(), f"{task.bars} trading days", round(task.bars * _DAYS_IN_A_BAR)
+            ),
+            *self.outputs[1:],
+        )
+        super().__init__(settings, model)
+        self._binding = Binding(subject.inputs, subject.features, settings.inputs)
+        index = self._binding.sources.get(task.input)
+        if index is None or index.kind != "prices" or index.key is None:
+            raise ValueError(f"the input {task.input} must be bound to a price")
+        self._index, self._key, self._task = index, index.key, task
+        needed = [each.inputs == (task.input,) for each in subject.features.values()]
+        self._needed = [place for place, is_needed in enumerate(needed) if is_needed]
+        self.inputs = tuple(self._binding.sources.values())
+        self.reads = (settings.compare_with,)
+        self.history_bars = max(self._binding.depth, task.bars + 2)
+        if self.forecast:
+            self.forecast.task, self.forecast.price = task, self._key
+        self._unsettled = PendingBars(task, len(self.features))
+
+    def step(self, view: View) -> Reading | None:
+        price_row = view.row(self._index)
+        if price_row is None:
+            return None
+        if not self.seen.row_of:
+            self.seen.add([self._key])
+            self._unsettled.add([self._key])
+            self._unsettled["price_row"][0] = price_row
+        status, values = view.status(self._index), self.seen["values"]
+        np.concatenate(list(self._binding.values(view).values()), out=values[0])
+        known = np.isfinite(values[0]).tolist()
+        self.seen["trust"][0] = known
+        if settled := self._unsettled.advance(view, _ONLY_ROW, values):
+            days, past, outcomes = settled
+            self.learn(days.astype(np.int64), past, np.ones(past.shape), outcomes)
+        if status != STALE and any(known) and all(known[place] for place in self._needed):
+            scores = self.score(slice(None))
+            scores[0, -len(_COMPARISON) :] = self._compare(view, scores[0])
+        else:
+            scores = np.full((1, len(self.outputs)), np.nan)
+        return Reading(
+            [self._key],
+            scores,
+            status,
+            view.prices.days[price_row : price_row + 1, -1].astype(np.int64),
+        )
+
+    def explain(self, view: View, key: str, metric: str) -> Explanation:
+        explanation = super().explain(view, key, metric)
+        notes = [
+            f"{name} is unknown, widening the interval: {self._binding.why_unknown(view, name)}."
+            for name, value in self._binding.values(view).items()
+            if math.isnan(value[0])
+        ]
+        if (row := self.seen.row_of.get(key)) is not None:
+            ratio, disagrees = self._compare(view, summarise(self.seen["probabilities"][[row]])[0])
+            if disagrees == 1:
+                other = self.settings.compare_with
+                notes.append(
+                    f"Disagrees with {other}: the odds here are {ratio:.2g} times its own."
+                )
+        return replace(explanation, notes=notes + explanation.notes)
+
+    def diagnose(self, view: View) -> Iterable[Diagnostic]:
+        scale, place = self.model.posterior.scale, f"monitors.{name_on_desk(self, view)}"
+        ranges = dict(
+            zip(self.features, zip(scale.lowest, scale.highest, strict=True), strict=True)
+        )
+        return self._binding.diagnose(view, place, self._task.input, ranges, {})
+
+    def restore(self, snapshot: Tree) -> None:
+        """Forecasts of another index cannot be settled by this one's prices."""
+        if snapshot["seen"]["keys"] in ([], [self._key]):
+            super().restore(snapshot)
+
+    def _compare(self, view: View, scores: Floats) -> tuple[float, float]:
+        """Each model's odds count against its own base rate: their years or tasks may differ."""
+        name = self.settings.compare_with
+        other = view.monitors[name].forecast if name in view.monitors else None
+        if self.forecast is None or other is None or not other.base_rate:
+            return math.nan, math.nan
+        theirs = view.scores[name].value(self._key, other.metric)
+        if not 0 < theirs < 1:
+            return math.nan, math.nan
+        implied = _odds(theirs) / _odds(other.base_rate) * _odds(self.model.fitting.base_rate)
+        mean, _, lower, upper = scores[:4].tolist()
+        ratio = _odds(mean) / implied
+        far = not 1 / _DISAGREEING_ODDS < ratio < _DISAGREEING_ODDS
+        return ratio, float(far and not lower <= implied / (1 + implied) <= upper)
+
+
+def _odds(probability: float) -> float:
+    return probability / (1 - probability) if probability < 1 else math.inf

@@ -1,0 +1,1 @@
+"""The ``loss_capital`` and ``operational_risk`` recipes."""

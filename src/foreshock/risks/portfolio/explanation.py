@@ -1,0 +1,181 @@
+"""The positions behind a portfolio's figure, and why a figure is unknown."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from foreshock.arrays import Flags, Floats, Ints
+from foreshock.feeds.status import STALE
+from foreshock.monitors.base import Driver, Explanation, Input
+from foreshock.monitors.view import View
+from foreshock.risks.portfolio import proxies, unconfirmed
+from foreshock.risks.portfolio.performance import Performance
+from foreshock.risks.portfolio.quotes import Quotes
+from foreshock.risks.portfolio.return_history import NO_BENCHMARK, ReturnHistory
+from foreshock.risks.portfolio.risk import STRESSED
+from foreshock.risks.portfolio.settings import PortfolioSettings
+from foreshock.risks.portfolio.stress_period import Crisis
+from foreshock.risks.portfolio.track_record import FEWEST_DAYS
+from foreshock.risks.portfolio.value_at_risk import MEASURES, Model, day_weights
+from foreshock.times import format_day
+
+_BY_RISK = ("var_share", "volatility", "exceptions", "kupiec", "christoffersen", "traffic_light")
+_DIVISORS = {
+    **dict.fromkeys(("beta", "treynor"), "no move of the benchmark is known on those days"),
+    "sharpe": "the returns do not vary",
+    "sortino": "no return fell short of the risk-free rate",
+}
+
+
+@dataclass(frozen=True)
+class Breakdown:
+    """One portfolio's open positions: ``instruments`` and their ``values``."""
+
+    view: View
+    settings: PortfolioSettings
+    model: Model
+    quotes: Quotes
+    past: ReturnHistory
+    crisis: Crisis
+    instruments: Ints
+    values: Floats
+    columns: Ints
+    account: Any
+    stress: float
+    ratios: Performance | None
+
+    def explain(self, metric: str, notes: list[str]) -> Explanation:
+        """Every position, the one that does most harm first."""
+        with np.errstate(all="ignore"):
+            effects = self._effects(metric)
+        harm = -effects if metric in ("profit", "return") else effects
+        order = np.argsort(-(np.abs(harm) if metric == "value" else harm), kind="stable")
+        if metric.endswith("_positions"):
+            order = order[effects[order] > 0]
+        drivers = [
+            Driver(self._symbol(index), float(effects[index]), self._describe(index))
+            for index in order.tolist()
+        ]
+        notes = [*notes, *self._metric_notes(metric)]
+        return Explanation(drivers, self._oldest_price(), notes=notes)
+
+    def _effects(self, metric: str) -> Floats:
+        values, gross = self.values, np.abs(self.values).sum()
+        if metric == "refused_positions":
+            return np.zeros(len(values))
+        if metric == "unpriced_positions":
+            return np.isnan(values).astype(np.float64)
+        if metric == "stale_positions":
+            return self._is_stale().astype(np.float64)
+        if metric == "unconfirmed_positions":
+            return np.isin(self.instruments, list(self.quotes.jumps)).astype(np.float64)
+        if metric in (*MEASURES, *STRESSED):
+            return self._contributions(metric)
+        if metric in _BY_RISK:
+            return self._contributions("var") / (gross if metric == "var_share" else 1)
+        if metric in ("profit", "return", "var_exceeded"):
+            profits = self._profits_since(self.account["previous_day"])
+            opening = np.abs(values - profits).sum()
+            return {"profit": profits, "return": profits / opening}.get(metric, -profits)
+        if metric == "drawdown":
+            profits = self._profits_since(self.account["peak_day"])
+            return -profits / np.abs(values - profits).sum()
+        if (name := metric.removesuffix("_loss")) in self.settings.scenarios:
+            scenario = list(self.settings.scenarios).index(name)
+            return -values * self.quotes.shocks[self.instruments, scenario]
+        shares = np.abs(values) / gross
+        sizes = {"value": values, "gross_exposure": np.abs(values), "concentration": shares**2}
+        return sizes.get(metric, shares)
+
+    def _contributions(self, name: str) -> Floats:
+        if self.columns[0] < 0 or not np.isfinite(self.values).all() or not self.values.any():
+            return np.full(len(self.values), np.nan)
+        gross = np.abs(self.values).sum()
+        weights = self.values[:, None] / gross
+
+        def parts(measure: str, returns: Floats, model: Model) -> Floats:
+            each = weights * returns
+            days = day_weights(measure, each.sum(axis=0), weights.sum(), model)
+            return -gross * (each * days).sum(axis=1)
+
+        returns = self._window_returns()
+        if name in MEASURES:
+            return parts(name, returns, self.model)
+        if not self.crisis.is_known(self.view):
+            return np.full(len(self.values), np.nan)
+        filtered, historical = MEASURES[STRESSED.index(name) :: 2][:2]
+        in_crisis = self.crisis.returns[self.instruments], self.model.in_crisis(self.stress)
+        plain = (parts(measure, returns, self.model) for measure in (filtered, historical))
+        return max(parts(historical, *in_crisis), *plain, key=np.sum)
+
+    def _window_returns(self) -> Floats:
+        grid, held, columns = self.past.grid, self.instruments, self.columns
+        returns = np.ascontiguousarray(grid.returns[held][:, columns])
+        market = proxies.market_of(held, columns, grid)
+        for place in np.flatnonzero(grid.starts[held] > columns[0]):
+            proxies.fill(held[place], columns, grid, market, np.mean(market**2), returns[place])
+        return returns
+
+    def _profits_since(self, day: int) -> Floats:
+        """What today's quantities have made since a close, or as far back as the window goes."""
+        growth = 1 + self.past.returns[self.instruments][:, self.past.days > day]
+        return self.values * (1 - 1 / growth.prod(axis=1))
+
+    def _is_stale(self) -> Flags:
+        return self.quotes.latest["status"][self.instruments] == STALE
+
+    def _symbol(self, index: int) -> str:
+        return self.quotes.symbols[self.instruments[index]]
+
+    def _describe(self, index: int) -> str:
+        value = self.values[index]
+        if np.isnan(value):
+            return "not valued"
+        words = f"{'short' if value < 0 else 'long'} {abs(value):,.0f}"
+        if jump := self.quotes.jumps.get(self.instruments[index]):
+            return (
+                f"{words}, {'at' if jump.is_plausible else 'not at'} {unconfirmed.describe(jump)}"
+            )
+        if self.quotes.latest["status"][self.instruments[index]] != STALE:
+            return words
+        symbol = Input("prices", self._symbol(index))
+        if self.view.status(symbol) != STALE:
+            return f"{words}, at a stale {self.quotes.quotations[self.instruments[index]].rate}"
+        day = self.view.prices.days[self.quotes.price_rows[self.instruments[index]], -1]
+        return f"{words}, at a stale price from {format_day(day)}"
+
+    def _oldest_price(self) -> dict[str, int]:
+        rows = self.quotes.price_rows[self.instruments[~np.isnan(self.values)]]
+        if not len(rows):
+            return {}
+        oldest = rows[self.view.prices.times(rows).argmin()]
+        return {f"prices/{self.view.prices.keys[oldest]}": int(self.view.prices.times(oldest))}
+
+    def _metric_notes(self, metric: str) -> Iterator[str]:
+        settings, view = self.settings, self.view
+        if metric in ("beta", "treynor", *STRESSED):
+            if self.past.benchmark == NO_BENCHMARK:
+                yield "This figure needs a `benchmark` in the desk file."
+            elif view.row(Input("prices", settings.benchmark)) is None:
+                yield f"No price has arrived for the benchmark {settings.benchmark}."
+        if metric in STRESSED and self.crisis.is_known(view):
+            first, last = (format_day(int(self.crisis.days[place])) for place in (1, -1))
+            yield f"The benchmark's worst quarter so far is {first} to {last}."
+            chance = "unknown" if np.isnan(self.stress) else f"{self.stress:.1%}"
+            yield f"The probability from {settings.stress_monitor} is {chance}."
+        if metric in Performance._fields:
+            yield from self._ratio_notes(metric)
+
+    def _ratio_notes(self, metric: str) -> Iterator[str]:
+        rate, ratios = self.settings.risk_free, self.ratios
+        lacks_rate = isinstance(rate, str) and self.view.row(Input("rates", rate)) is None
+        if ratios is None:
+            yield f"This figure needs {FEWEST_DAYS} days of the portfolio's own returns."
+        elif lacks_rate and metric not in ("volatility", "beta"):
+            yield f"No value has arrived for the risk-free rate {rate}."
+        elif metric == "treynor" and ratios.beta <= 0:
+            yield f"Treynor's ratio needs a positive beta, and it is {ratios.beta:.3g}."
+        elif np.isnan(getattr(ratios, metric)) and metric in _DIVISORS:
+            yield f"It is undefined, because {_DIVISORS[metric]}."

@@ -1,0 +1,185 @@
+"""The instruments that portfolios have held, and their latest prices in the desk's currency."""
+
+from collections.abc import Collection, Sequence
+from typing import Any, NamedTuple
+from zlib import crc32
+
+import numpy as np
+from numpy.typing import NDArray
+
+from foreshock.arrays import Codes, Floats, Ints
+from foreshock.feeds.bars import DOUBTED, NO_BAR, REWRITTEN, Days
+from foreshock.feeds.status import LIVE, STALE
+from foreshock.kernels import in_place_kernel
+from foreshock.monitors.view import View
+from foreshock.risks.portfolio.settings import PortfolioSettings, Quotation
+from foreshock.table import Column, Table
+from foreshock.times import HOUR, MINUTE, NEVER
+
+UNHEARD, NOT_NEEDED = -1, -2
+"""In place of a row: no such series has ticked; the instrument needs no rate."""
+QUOTE = np.dtype([("price", "f8"), ("day", "i4"), ("status", "i1"), ("marks", "i1")], align=True)
+ROUTE = np.dtype([("price", "i8"), ("rate", "i8"), ("unit", "f8"), ("inverted", "?")], align=True)
+"""Where an instrument's price and rate are, and how they combine."""
+
+_LEGS = {"prices": "price", "rates": "rate"}
+_WILDEST_JUMP = 1000.0
+
+Latest = tuple[Floats, Days, Codes, Codes]
+
+
+class Jump(NamedTuple):
+    """A price or rate that its feed is holding until a second tick bears it out."""
+
+    kind: str
+    time: int
+    day: int
+    value: float
+    factor: float
+    """What it multiplies the instrument's worth by."""
+    is_awaited: bool
+    """A second tick is due at any moment, or has come and settled nothing."""
+
+    @property
+    def is_plausible(self) -> bool:
+        """Whether the instrument is valued at it."""
+        return 1 / _WILDEST_JUMP <= abs(self.factor) <= _WILDEST_JUMP
+
+
+class Quotes:
+    def __init__(self, settings: PortfolioSettings) -> None:
+        self._settings = settings
+        self._table = Table(
+            route=Column(np.zeros((), ROUTE)),
+            seed=Column(0),
+            shocks=Column(0.0, (len(settings.scenarios),)),
+        )
+        self.quotations: list[Quotation] = []
+        self.version = 0
+        """How often a position has changed the currency of an instrument."""
+        self.jumps: dict[int, Jump] = {}
+        self._series_seen = (0, 0)
+        self._routed = 0
+        self.latest: NDArray[Any] = np.zeros(0, QUOTE)
+
+    @property
+    def symbols(self) -> NDArray[np.object_]:
+        return self._table.keys
+
+    @property
+    def routes(self) -> NDArray[Any]:
+        return self._table["route"]
+
+    @property
+    def price_rows(self) -> Ints:
+        return self.routes["price"]
+
+    @property
+    def shocks(self) -> Floats:
+        return self._table["shocks"]
+
+    @property
+    def seeds(self) -> Ints:
+        """A number for each that depends on its symbol alone."""
+        return self._table["seed"]
+
+    def add(self, symbols: Sequence[str]) -> Ints:
+        rows = self._table.add(symbols)
+        for row in range(len(self.quotations), len(self._table)):
+            self.quotations.append(self._settings.quotation(self.symbols[row]))
+            self.seeds[row] = crc32(self.symbols[row].encode(errors="replace"))
+            self._route(row)
+        return rows
+
+    def state_currencies(self, instrument: int, codes: Collection[str]) -> None:
+        quotation = self._settings.quotation(self.symbols[instrument], codes)
+        if quotation != self.quotations[instrument]:
+            self.quotations[instrument], self.version = quotation, self.version + 1
+            self._route(instrument)
+
+    def _route(self, row: int) -> None:
+        one, self._routed = self.quotations[row], -1
+        rate_row = UNHEARD if one.rate or one.fault else NOT_NEEDED
+        self.routes[row] = UNHEARD, rate_row, one.unit, one.inverted
+        self.shocks[row] = self._settings.shocks_of(self.symbols[row], one.currency)
+
+    def refresh(self, view: View) -> None:
+        prices, rates = view.prices, view.rates
+        if (self._routed, self._series_seen) != (len(self._table), (len(prices), len(rates))):
+            self._routed, self._series_seen = len(self._table), (len(prices), len(rates))
+            price_rows, rate_rows = self.routes["price"], self.routes["rate"]
+            for row in np.flatnonzero(price_rows == UNHEARD):
+                price_rows[row] = prices.row_of.get(self.symbols[row], UNHEARD)
+            for row in np.flatnonzero(rate_rows == UNHEARD):
+                rate_rows[row] = rates.row_of.get(self.quotations[row].rate or "", UNHEARD)
+        self.latest = np.zeros(len(self._table), QUOTE)
+        _quote(
+            self.routes,
+            (prices.closes, prices.days, prices.status, prices.marks),
+            (rates.closes, rates.days, rates.status, rates.marks),
+            self.latest,
+        )
+        self._find_jumps(view)
+        for instrument, jump in self.jumps.items():
+            quote = self.latest[instrument]
+            quote["marks"] |= REWRITTEN
+            if jump.is_plausible:
+                quote["price"] = float(quote["price"]) * jump.factor
+                quote["day"] = max(quote["day"], jump.day)
+
+    def _find_jumps(self, view: View) -> None:
+        self.jumps = {}
+        for kind, leg in _LEGS.items():
+            series, rows = view.series(kind), self.routes[leg]
+            if not len(held := (series.doubts["held_time"] != NEVER).nonzero()[0]):
+                continue
+            ticks = series.doubts[["held_time", "held_day", "held_value"]]
+            for instrument in np.flatnonzero(np.isin(rows, held)).tolist():
+                row = int(rows[instrument])
+                time, day, value = ticks[row].tolist()
+                close = float(series.closes[row, -1]) * series.shares_now(row, day)
+                factor = self._effect(instrument, kind, close, value)
+                if instrument in self.jumps:
+                    factor = np.nan
+                is_awaited = time - series.times(row) < HOUR and view.time - time < 2 * MINUTE
+                is_awaited |= series.pulses["heard"][row] > time
+                self.jumps[instrument] = Jump(kind, time, day, value, factor, bool(is_awaited))
+
+    def correction(self, view: View, instrument: int, kind: str, day: int, value: float) -> float:
+        """What turns the worth at a tick once held into that at the believed close of its day."""
+        series, row = view.series(kind), int(self.routes[_LEGS[kind]][instrument])
+        if row < 0 or (bar := np.searchsorted(series.days[row], day, "right") - 1) < 0:
+            return 1.0
+        close = float(series.closes[row, bar]) * series.shares_now(row, day)
+        factor = self._effect(instrument, kind, value, close)
+        return factor if abs(factor) <= _WILDEST_JUMP**2 else 1.0
+
+    def _effect(self, instrument: int, kind: str, old: float, new: float) -> float:
+        if kind == "prices":
+            return new / old if old else np.nan
+        if not (old > 0 and new > 0):
+            return np.nan
+        return old / new if self.quotations[instrument].inverted else new / old
+
+
+@in_place_kernel
+def _quote(routes: NDArray[Any], prices: Latest, rates: Latest, quotes: NDArray[Any]) -> None:
+    for instrument in range(len(routes)):
+        route, quote = routes[instrument], quotes[instrument]
+        quote.price, quote.day, quote.status = np.nan, NO_BAR, LIVE
+        if route.price == UNHEARD or route.rate == UNHEARD:
+            continue
+        closes, days, status, marks = prices
+        quote.price, quote.day = closes[route.price, -1] * route.unit, days[route.price, -1]
+        quote.status, quote.marks = status[route.price], marks[route.price]
+        if route.rate != NOT_NEEDED:
+            closes, days, status, marks = rates
+            rate = closes[route.rate, -1] if closes[route.rate, -1] > 0 else np.nan
+            quote.price = quote.price / rate if route.inverted else quote.price * rate
+            quote.day = max(quote.day, days[route.rate, -1])
+            quote.marks |= marks[route.rate]
+            # A trading currency moves the value of a share whose own market is shut.
+            either = (quote.status, status[route.rate])
+            quote.status = STALE if max(either) == STALE else min(either)
+        if quote.marks & DOUBTED:
+            quote.marks |= REWRITTEN
