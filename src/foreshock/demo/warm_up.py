@@ -51,7 +51,7 @@ def _events() -> Events:
 
     prices, start = wandering(("SP500", "WTI", *_SHARES), 100), parse_time(_FIRST_DAY)[0]
     # A bad tick and a jump that is confirmed, since each has kernels of its own.
-    prices.loc["2006-03-01", _SHARES[1]] *= 0.4
+    prices.loc["2006-03-01":"2006-03-01", _SHARES[1]] *= 0.4
     prices.loc["2006-04-03":, _SHARES[2]] *= 0.4
     positions = [Position("book", symbol, start, 100) for symbol in _SHARES]
     macro = [
