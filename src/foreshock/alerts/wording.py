@@ -4,7 +4,8 @@ from collections.abc import Iterable
 
 from foreshock.engine import Alert
 from foreshock.engine.alerts import format_value
-from foreshock.monitors.base import Driver, Unit
+from foreshock.monitors.base import Driver
+from foreshock.monitors.declarations import Unit
 from foreshock.text import printable
 from foreshock.times import SECOND, format_duration, format_time
 

@@ -7,7 +7,7 @@ from foreshock.desk import Desk
 from foreshock.engine import Engine
 from foreshock.engine.discovery import monitor_types
 from foreshock.monitors import Output, Rule
-from foreshock.monitors.base import Scope
+from foreshock.monitors.declarations import Scope
 from foreshock.reports.monitor_reference import fullest_desk
 
 

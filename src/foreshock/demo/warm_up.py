@@ -31,7 +31,7 @@ def warm_up(desk: Desk) -> None:
 
 async def _run(desk: Desk) -> None:
     async with embedded(desk) as service:
-        await service.send(_events())
+        await service.send(simulated_events())
         await service.drain()
         for scores in service.engine.latest():
             for metric in scores.metrics:
@@ -41,7 +41,8 @@ async def _run(desk: Desk) -> None:
         await service.finish()
 
 
-def _events() -> Events:
+def simulated_events() -> Events:
+    """A year and a half of every stream."""
     random = np.random.default_rng(0)
     days = pd.bdate_range(_FIRST_DAY, _LAST_DAY, name="date")
 

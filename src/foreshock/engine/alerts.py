@@ -7,7 +7,8 @@ from typing import Literal
 import msgspec
 
 from foreshock.desk.rules import Route, Rule, Severity
-from foreshock.monitors.base import Driver, Scope, Unit
+from foreshock.monitors.base import Driver
+from foreshock.monitors.declarations import Scope, Unit
 from foreshock.times import format_time
 
 ALERT_FORMAT = 1

@@ -1,6 +1,6 @@
 """One step of a desk: feeds, then monitors in order, then their rules."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -45,9 +45,10 @@ class Engine:
     'Sharp fall: ACME return is -20.0%, below -10.0%'
     """
 
-    def __init__(self, desk: Desk) -> None:
+    def __init__(self, desk: Desk, extra_types: Iterable[type[Monitor]] = ()) -> None:
+        """``extra_types`` are monitors that are not installed, such as one under test."""
         self.desk = desk
-        self.registry = Registry(desk)
+        self.registry = Registry(desk, extra_types)
         depth = max([LEAST_DEPTH, *(monitor.history_bars for monitor in self.monitors.values())])
         self.view = View(
             Series("prices", desk.prices, depth, desk.max_keys),

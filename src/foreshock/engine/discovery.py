@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from functools import cache
 from importlib.metadata import entry_points
 
+from foreshock.errors import DeskError
 from foreshock.monitors import Monitor
 
 _RISKS = "foreshock.risks"
@@ -18,5 +19,9 @@ def monitor_types() -> Mapping[str, type[Monitor]]:
     risks = pkgutil.iter_modules(importlib.import_module(_RISKS).__path__, f"{_RISKS}.")
     packages = map(importlib.import_module, [*_GENERAL, *(risk.name for risk in risks)])
     found = [getattr(package, name) for package in packages for name in package.__all__]
-    found += [point.load() for point in entry_points(group="foreshock.monitors")]
+    for point in entry_points(group="foreshock.monitors"):
+        try:
+            found.append(point.load())
+        except ValueError as error:
+            raise DeskError(f"the monitor {point.value} is wrongly declared: {error}") from error
     return dict(sorted({monitor.name: monitor for monitor in found}.items()))

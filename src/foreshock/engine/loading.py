@@ -2,7 +2,7 @@
 
 import graphlib
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import msgspec
@@ -14,6 +14,7 @@ from foreshock.engine.discovery import monitor_types
 from foreshock.engine.runner import MonitorRunner
 from foreshock.errors import ForeshockError
 from foreshock.monitors import Input, Monitor
+from foreshock.monitors.declarations import SCOPES
 
 _NAME = re.compile(r"[A-Za-z][A-Za-z0-9_]{0,62}")
 _NAME_ADVICE = "a name starts with a letter and holds up to 63 letters, digits and underscores"
@@ -27,18 +28,17 @@ class _CommonSettings(Section, frozen=True):
     shadow: bool = False
 
 
-def build_runners(desk: Desk) -> list[MonitorRunner]:
+def build_runners(desk: Desk, extra_types: Iterable[type[Monitor]] = ()) -> list[MonitorRunner]:
     """Raises ``DeskError`` for any mistake in those tables."""
-    defaults: dict[str, dict[str, Any]] = {
-        name: {} for name, kind in monitor_types().items() if kind.default
-    }
+    types = {**monitor_types(), **{kind.name: kind for kind in extra_types}}
+    defaults: dict[str, dict[str, Any]] = {name: {} for name, kind in types.items() if kind.default}
     monitors, shadows = {}, set()
     for name, table in (defaults | desk.monitors).items():
         shared = {
             field: table[field] for field in _CommonSettings.__struct_fields__ if field in table
         }
         common = desk.read(f"monitors.{name}", shared, _CommonSettings)
-        kind = _monitor_type(desk, name, common.type or name)
+        kind = _monitor_type(desk, name, common.type or name, types)
         if common.enabled:
             monitors[name] = build_monitor(desk, name, kind, own_settings(table))
             if common.shadow:
@@ -58,18 +58,39 @@ def own_settings(table: Mapping[str, Any]) -> dict[str, Any]:
 def build_monitor(desk: Desk, name: str, kind: type[Monitor], table: Mapping[str, Any]) -> Monitor:
     settings = desk.read(f"monitors.{name}", table, kind.Settings)
     try:
-        return kind(settings)
+        monitor = kind(settings)
+        _check_declarations(monitor)
     except (ForeshockError, ValueError, OSError) as error:
         raise desk.mistake(f"monitors.{name}", str(error)) from error
+    return monitor
 
 
-def _monitor_type(desk: Desk, name: str, kind: str) -> type[Monitor]:
+def _check_declarations(monitor: Monitor) -> None:
+    metrics = [output.name for output in monitor.outputs]
+    if not metrics or len(set(metrics)) < len(metrics):
+        raise ValueError("it must declare `outputs`, each with a name of its own")
+    if monitor.scope not in SCOPES:
+        raise ValueError(f"its scope is {monitor.scope!r}; {suggest(monitor.scope, SCOPES)}")
+    bounds = (bound for output in monitor.outputs for bound in output.interval or ())
+    for named in (*bounds, *(rule.metric for rule in monitor.rules)):
+        if named not in metrics:
+            raise ValueError(f"it has no output {named!r}; {suggest(named, metrics)}")
+
+
+def _monitor_type(
+    desk: Desk, name: str, kind: str, types: Mapping[str, type[Monitor]]
+) -> type[Monitor]:
     if not _NAME.fullmatch(name):
         raise desk.mistake(f"monitors.{name}", _NAME_ADVICE)
-    if kind not in monitor_types():
-        advice = suggest(kind, monitor_types())
+    if kind not in types:
+        advice = suggest(kind, types)
         raise desk.mistake(f"monitors.{name}", f"there is no monitor of type {kind!r}; {advice}")
-    return monitor_types()[kind]
+    # A monitor that is switched off may still be read, so only a name that nothing has is a slip.
+    readable = {*types, *desk.monitors, "*"}
+    for read in sorted(set(types[kind].reads) - readable):
+        cause = f"it reads {read!r}, which is no monitor; {suggest(read, readable)}"
+        raise desk.mistake(f"monitors.{name}", cause)
+    return types[kind]
 
 
 def running_order(desk: Desk, monitors: Mapping[str, Monitor]) -> list[str]:

@@ -8,7 +8,7 @@
 The active runner keeps its name, scores and open incidents throughout, so nobody is paged twice.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import msgspec
@@ -41,8 +41,8 @@ class _Model(NamedTuple):
 
 
 class Registry:
-    def __init__(self, desk: Desk) -> None:
-        self.runners = {runner.name: runner for runner in build_runners(desk)}
+    def __init__(self, desk: Desk, extra_types: Iterable[type[Monitor]] = ()) -> None:
+        self.runners = {runner.name: runner for runner in build_runners(desk, extra_types)}
         """In running order."""
         self.boards = {name: runner.board for name, runner in self.runners.items()}
         self.changed = False

@@ -15,6 +15,7 @@ from foreshock.engine.failure import Failure, catching_up, describe, latest_posi
 from foreshock.feeds.events import TICK_FIELDS
 from foreshock.monitors import STALE, Explanation, Input, Monitor, Notice, Reading, View
 from foreshock.monitors.scores import Scoreboard, Scores
+from foreshock.monitors.state import StateGuard
 
 _DRIVERS_IN_AN_ALERT = 5
 _NO_ROWS = np.empty(0, np.int64)
@@ -40,6 +41,9 @@ class MonitorRunner:
         self.failure: Failure | None = None
         """The last time that the monitor raised."""
         self._desk = desk
+        # Built-in monitors are spared the cost, since the tests restart each of them.
+        is_plug_in = not type(monitor).__module__.startswith("foreshock.")
+        self._guard = StateGuard(monitor) if is_plug_in and not monitor.keeps_own_state else None
         self._keyed = [source for source in monitor.inputs if source.key is not None]
         self._wakers = {source.kind for source in monitor.inputs if source.key is None}
         self._wakers |= {f"scores/{read}" for read in monitor.reads} | {f"commands/{name}"}
@@ -62,6 +66,8 @@ class MonitorRunner:
 
     def _score(self, view: View) -> tuple[Scores | None, Sequence[Notice]]:
         reading = self.monitor.step(view)
+        if self._guard:
+            self._guard.check()
         if reading is None or not reading.notices or self.shadow:
             return self.post(view, reading), ()
         notices = [self._stamp(notice, view.time) for notice in reading.notices]

@@ -7,13 +7,12 @@ from foreshock.feeds.status import CLOSED, LIVE, STALE, WARMING
 from foreshock.monitors.base import (
     Driver,
     Explanation,
-    Input,
     Monitor,
     Node,
     Notice,
-    Output,
     Reading,
 )
+from foreshock.monitors.declarations import Input, Output
 from foreshock.monitors.forecasts import Forecast
 from foreshock.monitors.view import View
 from foreshock.table import Column, Table

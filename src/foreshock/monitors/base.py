@@ -1,4 +1,4 @@
-"""What a monitor declares, and the one method that it must write."""
+"""The class that every monitor extends, and what its methods return."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -12,40 +12,11 @@ from foreshock.desk.rules import Rule
 from foreshock.desk.section import Section
 from foreshock.diagnostics import Diagnostic
 from foreshock.feeds.series import Series
+from foreshock.monitors.declarations import Input, Output, Scope
 from foreshock.monitors.forecasts import Forecast
+from foreshock.monitors.state import own_tables
 from foreshock.monitors.view import View
 from foreshock.table import Table
-
-type Scope = Literal[
-    "instrument", "market", "rate", "country", "book", "portfolio", "feed", "model"
-]
-type Unit = Literal["probability", "fraction", "money", "count", "flag", "number"]
-
-
-@dataclass(frozen=True)
-class Input:
-    """A stream, or one key of it, whose changes wake the monitor.
-
-    ``key`` is a symbol or series of prices, rates or indicators. ``max_age``, in milliseconds,
-    makes ``view.status`` call the input stale even while its own feed is keeping to its cadence.
-    """
-
-    kind: str
-    key: str | None = None
-    max_age: int | None = None
-
-
-@dataclass(frozen=True)
-class Output:
-    name: str
-    meaning: str
-    unit: Unit = "number"
-    horizon: str | None = None
-    """How far ahead a forecast looks, such as "20 trading days"."""
-    horizon_days: int | None = None
-    """The same in calendar days, roughly, so that pages can keep slow and fast forecasts apart."""
-    interval: tuple[str, str] | None = None
-    """The outputs that hold this one's lower and upper bounds."""
 
 
 class Driver(msgspec.Struct, frozen=True):
@@ -112,13 +83,14 @@ class Reading:
         )
 
 
-class Monitor:
+class Monitor[S = Any]:
     """A deterministic function of the views that it is shown: no clock, no I/O after ``__init__``.
 
     ``step`` runs when an input or a monitor that it reads has changed, and perhaps more than once
     at one time. All that it remembers belongs in ``Table`` attributes, which are checkpointed; a
     monitor with other state overrides ``snapshot`` and ``restore``. ``__init__`` may narrow the
-    declarations to suit its settings, and refuses bad ones by raising ``ValueError``.
+    declarations to suit its settings, and refuses bad ones by raising ``ValueError``. ``S`` is its
+    ``Settings``, for type checkers.
     """
 
     class Settings(Section, frozen=True):
@@ -145,7 +117,7 @@ class Monitor:
     forecast: Forecast | None = None
     """Set by a monitor whose probabilities should be scored as their outcomes mature."""
 
-    def __init__(self, settings: Any) -> None:
+    def __init__(self, settings: S) -> None:
         self.settings = settings
 
     def step(self, view: View) -> Reading | None:
@@ -175,5 +147,9 @@ class Monitor:
             if name in snapshot:
                 table.restore(snapshot[name])
 
+    @property
+    def keeps_own_state(self) -> bool:
+        return type(self).snapshot is not Monitor.snapshot
+
     def _tables(self) -> Mapping[str, Table]:
-        return {name: value for name, value in vars(self).items() if isinstance(value, Table)}
+        return own_tables(self, nested=not self.keeps_own_state)

@@ -6,12 +6,6 @@ from dataclasses import dataclass, field
 from foreshock.arrays import Floats
 from foreshock.models.bnn.updating import Reweighted
 from foreshock.models.tasks import Task
-from foreshock.monitors.view import View
-
-
-def name_on_desk(monitor: object, view: View) -> str:
-    """The name of a running monitor's table in the desk file."""
-    return next(name for name, one in view.monitors.items() if one is monitor)
 
 
 @dataclass
@@ -27,8 +21,8 @@ class Forecast:
     task: Task | None = None
     price: str | None = None
     """The symbol that the task is about, if not each key itself."""
-    unusual_inputs: Callable[[View], Mapping[str, float]] | None = None
-    """For each input, the share of keys for which it lies outside what training saw."""
+    unusual_inputs: Callable[..., Mapping[str, float]] | None = None
+    """From the view, each input's share of keys for which it lies outside what training saw."""
     posterior: Reweighted | None = None
     """The draws that learn from outcomes, if the model has any."""
     settled: tuple[Floats, Floats] | None = field(default=None, init=False)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Protocol
+from typing import Protocol
 
 from foreshock.diagnostics import Diagnostic
 from foreshock.feeds.bars import NO_BAR
@@ -11,11 +11,19 @@ from foreshock.feeds.events import Command, Position
 from foreshock.feeds.indicators import Indicators
 from foreshock.feeds.series import Series
 from foreshock.feeds.status import STALE, WARMING
+from foreshock.monitors.declarations import Input, Output
+from foreshock.monitors.forecasts import Forecast
 from foreshock.monitors.scores import Scoreboard
 from foreshock.times import DAY, NEVER
 
-if TYPE_CHECKING:
-    from foreshock.monitors.base import Input, Monitor
+
+class Peer(Protocol):
+    """What one monitor may know of another, besides its scores."""
+
+    inputs: Sequence[Input]
+    outputs: Sequence[Output]
+    model_version: str
+    forecast: Forecast | None
 
 
 class Diagnosis(Protocol):
@@ -33,7 +41,7 @@ class View:
     indicators: Indicators
     scores: Mapping[str, Scoreboard]
     """The latest scores of each running monitor, by its name in the desk file."""
-    monitors: Mapping[str, Monitor]
+    monitors: Mapping[str, Peer]
     diagnosis: Diagnosis = field(init=False)
     time: int = NEVER
     afresh: bool = False
@@ -51,7 +59,15 @@ class View:
         return self.time // DAY
 
     def series(self, kind: str) -> Series:
-        return self.prices if kind == "prices" else self.rates
+        if kind == "prices":
+            return self.prices
+        if kind == "rates":
+            return self.rates
+        raise ValueError(f"the series are 'prices' and 'rates', not {kind!r}")
+
+    def name_of(self, monitor: object) -> str:
+        """The name of a running monitor's table in the desk file."""
+        return next(name for name, one in self.monitors.items() if one is monitor)
 
     def row(self, source: Input) -> int | None:
         """The row of one price or rate, once it has a bar."""

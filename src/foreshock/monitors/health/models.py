@@ -20,7 +20,6 @@ from foreshock.monitors import (
     Section,
     View,
 )
-from foreshock.monitors.forecasts import name_on_desk
 from foreshock.monitors.health.scorecard import Scorecard
 from foreshock.text import listed
 
@@ -145,7 +144,7 @@ class ModelHealth(Monitor):
         if unscored:
             cause = f"no outcome reaches it for {listed(unscored)}, so their skill is not watched"
             fix = "Compare their scores with what happened yourself"
-            yield Diagnostic("missing_input", f"monitors.{name_on_desk(self, view)}", cause, fix)
+            yield Diagnostic("missing_input", f"monitors.{view.name_of(self)}", cause, fix)
 
     def snapshot(self) -> Tree:
         return self._stored | {name: card.snapshot() for name, card in self._cards.items()}

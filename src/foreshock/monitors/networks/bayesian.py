@@ -30,8 +30,7 @@ from foreshock.monitors import (
     Table,
     View,
 )
-from foreshock.monitors.base import Scope
-from foreshock.monitors.forecasts import name_on_desk
+from foreshock.monitors.declarations import Scope
 from foreshock.monitors.networks.node_evidence import EACH, Binding, Keys, Observed
 from foreshock.text import listed
 from foreshock.times import NEVER
@@ -40,7 +39,7 @@ _MOST_NODES_DRAWN = 40
 _FAR_SPANS = 5
 
 
-class BoundNetwork(Monitor):
+class BoundNetwork(Monitor["BoundNetwork.Settings"]):
     """The probability of one state of a network's node, given evidence that the desk file binds.
 
     It scores each key if a binding is about each, and otherwise the one key that it is given. The
@@ -164,7 +163,7 @@ class BoundNetwork(Monitor):
         )
 
     def diagnose(self, view: View) -> Iterator[Diagnostic]:
-        place, heard = f"monitors.{name_on_desk(self, view)}", self._keys.keys.tolist()
+        place, heard = f"monitors.{view.name_of(self)}", self._keys.keys.tolist()
         for name in self.settings.keys if self._each and heard else ():
             if not any(key == name or fnmatchcase(key, name) for key in heard):
                 cause = f"`keys` has {name!r}, and no such key has its evidence"

@@ -24,13 +24,13 @@ from foreshock.monitors import (
     Section,
     View,
 )
-from foreshock.monitors.forecasts import Forecast, name_on_desk
+from foreshock.monitors.forecasts import Forecast
 from foreshock.monitors.networks.binding import Binding
 from foreshock.monitors.networks.fuzzy_inference import LiveNetwork
 from foreshock.monitors.pending_labels import PendingBars
 
 
-class FuzzyNetworkMonitor(Monitor):
+class FuzzyNetworkMonitor(Monitor["FuzzyNetworkMonitor.Settings"]):
     """One score from a model that ``foreshock train`` wrote.
 
     A model with a task needs that task's own series, and takes its status and its key from it.
@@ -123,7 +123,7 @@ class FuzzyNetworkMonitor(Monitor):
         return self._live.explain(key, values, notes)
 
     def diagnose(self, view: View) -> Iterable[Diagnostic]:
-        design, place = self._live.model.design, f"monitors.{name_on_desk(self, view)}"
+        design, place = self._live.model.design, f"monitors.{view.name_of(self)}"
         anchor = design.task.input if design.task else None
         return self._binding.diagnose(view, place, anchor, design.ranges, design.fills)
 

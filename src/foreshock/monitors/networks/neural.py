@@ -18,7 +18,7 @@ from foreshock.models.bnn.model import SUFFIX, Banking, Market, Model
 from foreshock.models.bnn.posterior import Singles, exceedance, summarise_sorted
 from foreshock.models.bnn.updating import Reweighted
 from foreshock.monitors import Column, Driver, Explanation, Monitor, Output, Section, Table, View
-from foreshock.monitors.forecasts import Forecast, name_on_desk
+from foreshock.monitors.forecasts import Forecast
 
 _ALERT_ODDS_OVER_BASE_RATE = 2.0
 _CLEAR_SHARE = 0.8
@@ -115,7 +115,7 @@ class NetworkMonitor[Subject: (Market, Banking)](Monitor):
     def exceedance(self, view: View, keys: Names, metric: str, level: float) -> Floats:
         if metric != self.metric:
             # The other outputs describe the posterior, and are themselves certain.
-            board = view.scores[name_on_desk(self, view)]
+            board = view.scores[view.name_of(self)]
             return (board.column(metric)[board.table.add(keys)] > level).astype(np.float64)
         return exceedance(self.seen["probabilities"][self.seen.add(keys)], level)
 

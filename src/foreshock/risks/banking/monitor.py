@@ -32,7 +32,6 @@ from foreshock.monitors import (
     Table,
     View,
 )
-from foreshock.monitors.forecasts import name_on_desk
 from foreshock.monitors.networks.neural import NetworkMonitor, NetworkSettings, headline, load_model
 from foreshock.monitors.pending_labels import PendingLabels
 from foreshock.risks.banking.country_figures import CountryFigures, YieldKeys
@@ -162,7 +161,7 @@ class BankingCrisis(NetworkMonitor[Banking]):
         return replace(explanation, drivers=drivers, input_times=times, notes=notes)
 
     def diagnose(self, view: View) -> Iterator[Diagnostic]:
-        place, entities = f"monitors.{name_on_desk(self, view)}", view.indicators.entities
+        place, entities = f"monitors.{view.name_of(self)}", view.indicators.entities
         countries, status = self._posted.keys, self._posted["state"][:, 0]
         yield from unread_series(view, place, {*self._series, CRISIS_SERIES}, self._posted.row_of)
         # One known only by its yields is not scored.

@@ -36,7 +36,7 @@ _DAYS_OF_A_FEED = 5
 _OUTAGES = 2
 
 
-class ClaimsFeed(Monitor):
+class ClaimsFeed(Monitor["ClaimsFeed.Settings"]):
     """Whether each book's claims are still arriving.
 
     A book is silent after twelve times its usual gap between days with claims. The other claims

@@ -54,7 +54,7 @@ _LEFT_OUT = {
 }
 
 
-class ClaimFraud(Monitor):
+class ClaimFraud(Monitor["ClaimFraud.Settings"]):
     """Scores each claim with the Naive Associative Classifier, and learns from later verdicts.
 
     A claim whose odds of fraud are `review_odds` times the usual goes to the review topic with its

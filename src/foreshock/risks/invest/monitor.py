@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from foreshock.archive import Tree
 from foreshock.arrays import Floats, Ints
 from foreshock.diagnostics import Diagnostic
 from foreshock.monitors import (
@@ -37,7 +38,7 @@ _LABELS = OPTIONS | {name: OPTIONS[name][::-1] for name in ("value", "quality")}
 """By the value of the output."""
 
 
-class Invest(Monitor):
+class Invest(Monitor[InvestSettings]):
     """Whether a share is worth holding, by its value and its quality.
 
     A ratio that cannot be worked out is left unobserved, and a share that cannot be screened gets
@@ -104,6 +105,10 @@ class Invest(Monitor):
             self._notice(view, assessment, index, values[index]) for index in changed.tolist()
         ]
         return Reading(self.shares.keys[rows], values, status, notices=notices)
+
+    def snapshot(self) -> Tree:
+        """The universe's tables are rebuilt from the indicators, and so are not stored."""
+        return {"shares": self.shares.snapshot()}
 
     def explain(self, view: View, key: str, metric: str) -> Explanation:
         universe, rows = self._universe, np.array([self.shares.row_of[key]])

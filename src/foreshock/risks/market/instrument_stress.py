@@ -23,12 +23,12 @@ from foreshock.monitors import (
     Table,
     View,
 )
-from foreshock.monitors.forecasts import Forecast, name_on_desk
+from foreshock.monitors.forecasts import Forecast
 from foreshock.monitors.networks.fuzzy_inference import LiveNetwork
 from foreshock.text import listed
 
 
-class InstrumentStress(Monitor):
+class InstrumentStress(Monitor["InstrumentStress.Settings"]):
     """One model for every price key, trained on many. It is warming until it has 20 returns, and
     unknown while a price is zero or less."""
 
@@ -118,7 +118,7 @@ class InstrumentStress(Monitor):
 
     def diagnose(self, view: View) -> Iterator[Diagnostic]:
         """The engine itself names the keys that are still warming."""
-        prices, place = view.prices, f"monitors.{name_on_desk(self, view)}"
+        prices, place = view.prices, f"monitors.{view.name_of(self)}"
         if len(unpriced := prices.keys[prices.closes[:, -1] <= 0]):
             cause = (
                 f"a fall in per cent means nothing for {listed(sorted(unpriced))}, at zero or less"

@@ -12,7 +12,6 @@ from foreshock.arrays import Floats
 from foreshock.models.bnn.model import Market
 from foreshock.models.bnn.posterior import summarise
 from foreshock.monitors import STALE, Diagnostic, Explanation, Output, Reading, Rule, Runbook, View
-from foreshock.monitors.forecasts import name_on_desk
 from foreshock.monitors.networks.binding import Binding
 from foreshock.monitors.networks.neural import NetworkMonitor, NetworkSettings, headline, load_model
 from foreshock.monitors.pending_labels import PendingBars
@@ -137,7 +136,7 @@ class MarketCrisis(NetworkMonitor[Market]):
         return replace(explanation, notes=notes + explanation.notes)
 
     def diagnose(self, view: View) -> Iterable[Diagnostic]:
-        scale, place = self.model.posterior.scale, f"monitors.{name_on_desk(self, view)}"
+        scale, place = self.model.posterior.scale, f"monitors.{view.name_of(self)}"
         ranges = dict(
             zip(self.features, zip(scale.lowest, scale.highest, strict=True), strict=True)
         )

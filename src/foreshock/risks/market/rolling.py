@@ -38,7 +38,7 @@ _MOVES_SHOWN = 3
 _WARMING = -1
 
 
-class Rolling(Monitor):
+class Rolling(Monitor["Rolling.Settings"]):
     """Plain statistics of each price's daily bars, the provisional one included.
 
     A statistic is warming until its window is full. A return on a close of zero or less is

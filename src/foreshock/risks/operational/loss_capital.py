@@ -72,7 +72,7 @@ _FINDINGS: dict[str, tuple[Kind, str, str]] = {
 }
 
 
-class LossCapital(Monitor):
+class LossCapital(Monitor["LossCapital.Settings"]):
     """A quantile of the total loss, from Bayesian frequency and heavy-tailed severity.
 
     Every claim updates the posterior. Compounding takes milliseconds, so it is redone when

@@ -36,7 +36,7 @@ from foreshock.risks.claims.feed import book_status, last_heard
 from foreshock.risks.operational.sources import EVERY_BOOK, Source, usual_sources
 
 
-class OperationalRisk(Monitor):
+class OperationalRisk(Monitor["OperationalRisk.Settings"]):
     """The network of Levenchuk (2022), informed by volume, markets, staffing and claims' scores.
 
     It is off by default, because the shipped tables and costs illustrate the paper and describe no

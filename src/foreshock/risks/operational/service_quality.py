@@ -52,7 +52,7 @@ class _Audits(NamedTuple):
     impossible: int
 
 
-class ServiceQuality(Monitor):
+class ServiceQuality(Monitor["ServiceQuality.Settings"]):
     """Each service's error rate, from audits of samples of its cases.
 
     An audit is two indicators with one entity and period: `audit_cases` and `audit_errors`.

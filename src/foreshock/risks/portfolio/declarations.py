@@ -1,7 +1,7 @@
 """What the portfolio monitor reports, and when it alerts."""
 
 from foreshock.desk.rules import Rule, Runbook
-from foreshock.monitors.base import Output
+from foreshock.monitors import Output
 
 
 def _loss(name: str, meaning: str) -> Output:

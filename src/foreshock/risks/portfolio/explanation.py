@@ -8,7 +8,7 @@ import numpy as np
 
 from foreshock.arrays import Flags, Floats, Ints
 from foreshock.feeds.status import STALE
-from foreshock.monitors.base import Driver, Explanation, Input
+from foreshock.monitors import Driver, Explanation, Input
 from foreshock.monitors.view import View
 from foreshock.risks.portfolio import proxies, unconfirmed
 from foreshock.risks.portfolio.performance import Performance

@@ -33,7 +33,7 @@ _SMALLEST_SQUARED = 1e-150
 _NO_PROFITS = np.empty((0, 0))
 
 
-class Portfolio(Monitor):
+class Portfolio(Monitor[PortfolioSettings]):
     """Marks each portfolio to market, and measures what it could lose by the next close.
 
     A position with no price makes its portfolio's figures unknown. One with a stale price is valued

@@ -9,7 +9,7 @@ from foreshock.arrays import Flags
 from foreshock.desk import suggest
 from foreshock.diagnostics import Diagnostic
 from foreshock.feeds.series import Series
-from foreshock.monitors.base import Input
+from foreshock.monitors import Input
 from foreshock.monitors.view import View
 from foreshock.risks.portfolio.holdings import Holdings
 from foreshock.risks.portfolio.quotes import Quotes

@@ -13,7 +13,7 @@ from foreshock.feeds.cadence import TRADING_DAYS
 from foreshock.feeds.events import TICK_FIELDS
 from foreshock.feeds.series import Series
 from foreshock.kernels import in_place_kernel, kernel
-from foreshock.monitors.base import Input
+from foreshock.monitors import Input
 from foreshock.monitors.view import View
 from foreshock.risks.portfolio.proxy_returns import loadings, stand_in
 from foreshock.risks.portfolio.quotes import UNHEARD, Quotes
