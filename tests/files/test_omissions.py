@@ -18,7 +18,7 @@ WIDE = "date,A,B\n2024-03-01,1.5,2\n2024-03-04,1.6,\n"
         ("Latest,1.7\n" + WIDE, "1 row of notes round the table, at line 1"),
         (WIDE.replace("B\n", "B\nUnit,USD,USD\nToday,1.7,2.5\n"), "round the table, at line 3"),
         ("date,A,B\n2024-03-01,1,#REF!\n", "1 column with no known use: 'B'"),
-        ("date,Close,A,B\n2024-03-01,1,2,3\n", "2 columns with no known use: 'A', 'B'"),
+        ("date,Close,A,B\n2024-03-01,1,2,3\n", "2 columns with no known use: 'A' and 'B'"),
         ("symbol,date,price,close\nA,2024-03-01,1,2\n", "1 column with no known use: 'close'"),
         ("date,stock,close\n2024-03-01,A,1\n2024-03-04,B,2\n", "no known use: 'stock'"),
         ("date,Close,Adj Close\n2024-03-01,1,1\n2024-03-04,2,\n", "its two closes, at line 3"),

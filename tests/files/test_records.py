@@ -104,3 +104,16 @@ def test_commands(tmp_path):
 def test_a_bad_record_is_named(tmp_path, kind, text, message):
     with pytest.raises(InputError, match=message):
         read(kind, write(tmp_path, text))
+
+
+@pytest.mark.parametrize("year", ["2,006", "2.006", "2 006", "2006.00", "2006,0", "2,006.00"])
+def test_a_year_formatted_as_a_number_is_that_year(year):
+    row = {"entity": "US", "period": year, "time": "2007-03-01", "growth": 1}
+    assert read_events("indicators", pd.DataFrame([row])).records["indicators"][0].period == "2006"
+
+
+@pytest.mark.parametrize("ticker", ["SIDE", "CURRENCY", "FUND"])
+def test_a_wide_file_may_hold_a_ticker_that_sounds_like_a_field(tmp_path, ticker):
+    path = write(tmp_path, f"date,{ticker},A\n2024-03-01,10,5\n")
+    held = read_events("positions", path).records["positions"]
+    assert {one.symbol: one.quantity for one in held} == {ticker: 10, "A": 5}

@@ -23,7 +23,7 @@ BOARD = (
 def test_a_second_security_under_one_symbol_gets_a_question_whose_fix_works(tmp_path):
     command = ["replay", "--prices", str(write(tmp_path, BOARD)), "--out", str(tmp_path / "out")]
     question = str(CliRunner().invoke(build_app(), command).exception)
-    assert "line 2: 'BANK' at 2024-03-13 is 30 where 'SERIES' is 'EQ', 990 where" in question
+    assert "line 2: 'BANK' at 2024-03-13 is 30 where 'SERIES' is 'EQ' and 990 where" in question
     fix = shlex.split(re.search(r"--where \S+", question)[0])
     result = CliRunner().invoke(build_app(), command + fix)
     assert "Replayed 2 events" in result.output
@@ -104,7 +104,7 @@ def test_several_candidates_for_the_value_get_a_question(tmp_path, kind, text, f
 
 
 def test_several_candidates_for_an_amount_get_a_question(tmp_path):
-    with pytest.raises(InputError, match="the amount could be any of the columns 'Loss', 'Total'"):
+    with pytest.raises(InputError, match="amount could be any of the columns 'Loss' and 'Total'"):
         notes(write(tmp_path, "date,Loss,Total\n2024-03-01,5,7\n"), kind="claims")
 
 

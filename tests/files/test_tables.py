@@ -65,3 +65,14 @@ def test_what_pandas_writes_comes_back_wherever_blocks_end(tmp_path_factory, row
 def test_real_tables_read_as_pandas_reads_them(data_folder, name):
     path = data_folder / f"{name}.csv"
     pd.testing.assert_frame_equal(read_table(path), pd.read_csv(path), check_dtype=False)
+
+
+def test_dates_below_many_blanks_are_dates():
+    table = read_table(pd.DataFrame({"n": range(301), "closed": [None] * 300 + ["1 Mar 2024"]}))
+    assert table["closed"].dropna().tolist() == [pd.Timestamp("2024-03-01")]
+
+
+def test_dates_that_whole_blocks_lack_are_dates(tmp_path, monkeypatch):
+    monkeypatch.setattr(lines, "BLOCK_BYTES", 100)
+    table = read_table(write(tmp_path, "n,closed\n" + "1,\n" * 99 + "2,2024-03-01\n" + "1,\n" * 99))
+    assert table["closed"].dropna().to_dict() == {99: pd.Timestamp("2024-03-01")}

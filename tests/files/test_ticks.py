@@ -9,8 +9,9 @@ import openpyxl
 import pandas as pd
 import pytest
 
+from foreshock.desk import Desk
 from foreshock.errors import InputError
-from foreshock.files import lines, read_series
+from foreshock.files import Timeline, lines, read_series
 from tests.files.layouts import notes, read, write
 
 WIDE = "date,A,B\n2024-03-01,1.5,1200.25\n2024-03-13,-2.5,1300\n"
@@ -344,3 +345,39 @@ def test_real_downloads_load_as_they_are(data_folder, name, key, column, skipped
     expected = told[column].dropna().to_dict()
     assert read_series(path)[key].dropna().to_dict() == pytest.approx(expected, rel=1e-15)
     assert notes(path) == ""
+
+
+@pytest.mark.parametrize("table", [WIDE, LONG.reset_index().set_index("symbol").to_csv()])
+@pytest.mark.parametrize(
+    "footnote", ["Source: a bank, 2024", "Note: closes, in dollars, as traded, and unaudited"]
+)
+def test_a_footnote_may_hold_the_delimiter(tmp_path, table, footnote):
+    assert sorted(read(write(tmp_path, f"{table}{footnote}\n(c) 2024\n"))) == EXPECTED
+
+
+def test_a_closing_row_of_averages_is_left_out_with_a_note(tmp_path):
+    path = write(tmp_path, WIDE + "Average,-0.5,1250\n")
+    assert sorted(read(path)) == EXPECTED
+    assert "left out 1 row of notes round the table, at line 4" in notes(path)
+
+
+def test_a_zero_among_recent_epoch_counts_is_no_time(tmp_path):
+    with pytest.raises(InputError, match="line 3, column 'time': '0' is not a date"):
+        read(write(tmp_path, "time,A\n1709303400,1\n0,2\n1709389800,3\n"))
+
+
+@pytest.mark.parametrize("adjusted", ["Adj Close", "adj_price"])
+def test_a_price_beside_an_adjusted_one_is_the_traded_close(tmp_path, adjusted):
+    path = write(tmp_path, f"date,price,{adjusted}\n2024-03-01,180,90\n2024-03-04,90,90\n")
+    assert [value for _, _, value in read(path)] == [90, 90]
+    assert [value for _, _, value in read(path, columns={"price": "price"})] == [180, 90]
+    with Timeline([("prices", path)]) as timeline:
+        assert list(timeline.reconcile(Desk(), declare=True).prices["prices"].splits.values()) == [
+            2
+        ]
+
+
+def test_a_numbered_second_security_is_asked_about(tmp_path):
+    rows = "A,2024-03-01,10,71\nA,2024-03-01,990,72\nA,2024-03-04,10,71\nA,2024-03-05,10,71\n"
+    with pytest.raises(InputError, match="--where security_id=71"):
+        read(write(tmp_path, "symbol,date,close,security_id\n" + rows))

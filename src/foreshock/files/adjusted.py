@@ -22,7 +22,7 @@ from foreshock.desk import Desk
 from foreshock.desk.series import SeriesSettings, settings_for
 from foreshock.diagnostics import Diagnostic
 from foreshock.feeds.events import Ticks
-from foreshock.files.omissions import counted, listed
+from foreshock.text import counted, listed
 from foreshock.times import DAY, day_of, format_day
 
 _PLAIN_JUMP = math.log(1.35)
@@ -101,7 +101,7 @@ def reconcile(
             )
     result.desk = msgspec.structs.replace(desk, prices=tables)
     if others := result.diagnostics[_MOST_KEYS_NAMED:]:
-        cause = f"the same goes for {listed(dict.fromkeys(one.subject for one in others))}"
+        cause = f"the same goes for {listed(list(dict.fromkeys(one.subject for one in others)))}"
         summary = Diagnostic("assumed", "prices", cause, "Settle the others to see these")
         result.diagnostics[_MOST_KEYS_NAMED:] = [summary]
     return result
@@ -299,7 +299,7 @@ def _date(day: int) -> date:
 
 
 def _dates(days: Iterable[date]) -> str:
-    return listed(map(str, sorted(days)))
+    return listed([str(day) for day in sorted(days)])
 
 
 def _toml(splits: Mapping[date, float], dividends: Mapping[date, float]) -> str:

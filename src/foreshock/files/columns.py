@@ -13,7 +13,7 @@ from foreshock.errors import InputError
 from foreshock.feeds.events import MAX_KEY_LENGTH
 from foreshock.files.headers import TIME_NAMES, TOTAL, plain
 from foreshock.files.numbers import NumberReader, count_numbers, plain_numbers
-from foreshock.files.omissions import listed
+from foreshock.files.omissions import listed_names
 from foreshock.files.options import ReadOptions
 from foreshock.files.sheet import Chunk, Sheet, as_text, is_blank, one_ahead
 from foreshock.files.timestamps import TimeReader, holds_times
@@ -71,7 +71,7 @@ class Columns:
         if len(set(map(plain, rivals))) > 1:
             raise InputError(
                 f"{self.sheet.name}: the {field} could be any of the columns "
-                f"{listed(map(repr, rivals))}; choose one, as in "
+                f"{listed_names(rivals)}; choose one, as in "
                 f"--column {shlex.quote(f'{field}={rivals[0]}')}, or rename it {field!r}"
             )
 

@@ -26,7 +26,7 @@ from foreshock.files.headers import (
     report_notes,
 )
 from foreshock.files.lines import check_utf8, line_blocks
-from foreshock.files.omissions import Omissions, listed
+from foreshock.files.omissions import Omissions, listed_names
 from foreshock.files.options import (
     MAX_LOADED_BYTES,
     MAX_STREAMED_BYTES,
@@ -53,7 +53,7 @@ def open_sheet(source: Source, options: ReadOptions, label: str = "table") -> Sh
             # One option serves every file, and an exchange's SERIES is not the key of a rate.
             is_key = label in ("rates", "indicators") and plain(name) == "series"
             if not sheet.keep(column, values) and not is_key:
-                held = listed(map(repr, as_text(sheet.first.columns[column]).unique().to_pylist()))
+                held = listed_names(as_text(sheet.first.columns[column]).unique().to_pylist())
                 raise InputError(f"{sheet.name}: no row meets --where {name}; it holds {held}")
     return sheet
 

@@ -18,6 +18,7 @@ TOTAL = re.compile(r"((grand |sub)?totals?|sum):?", re.IGNORECASE)
 _LEVELS = ("price", "ticker")
 _NUMBER = re.compile(r"[-+(]?[0-9.,]*[0-9](e[-+]?[0-9]+)?", re.IGNORECASE)
 _DATE = re.compile(r"\d{1,4}[-/. ]\w{1,9}[-/. ]\d{2,4}(?!\d)|[A-Za-z]{3,9} \d{1,2},? \d{4}")
+_REMARK = re.compile(r"(sources?|notes?):|©|\(c\) ", re.IGNORECASE)
 _PERIOD = re.compile(r"\d{4}(-\d\d|-?Q\d)")
 
 
@@ -90,9 +91,13 @@ def is_footnote(row: Sequence[str], data: Sequence[str]) -> bool:
     True
     """
     filled = [cell.strip() for cell in row if cell.strip()]
-    words = r"[^\W\d]{3}" if _starts_with_date(data) else r"[^\W\d]{3}[ :]"
-    is_remark = len(filled) <= 2 and any(re.search(words, cell) for cell in filled)
-    return is_remark and holds_data(data) and not holds_data(row)
+    is_dated = _starts_with_date(data)
+    words = re.compile(r"[^\W\d]{3}" if is_dated else r"[^\W\d]{3}[ :]")
+    if not filled or not holds_data(data) or _holds_date(row[:1]) or TOTAL.fullmatch(filled[0]):
+        return False
+    if _REMARK.match(filled[0]) or (is_dated and words.search(row[0])):
+        return True
+    return len(filled) <= 2 and any(map(words.search, filled)) and not holds_data(row)
 
 
 def report_notes(

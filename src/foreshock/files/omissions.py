@@ -4,9 +4,7 @@ import logging
 from collections.abc import Callable, Iterable, Sequence
 
 from foreshock.diagnostics import Diagnostic
-from foreshock.text import printable
-
-_MOST_NAMED = 6
+from foreshock.text import counted, listed, printable
 
 logger = logging.getLogger(__name__)
 
@@ -29,7 +27,7 @@ class Omissions:
     def named(self, noun: str, names: Sequence[str], why: str, fix: str) -> None:
         """Columns or sheets."""
         if names:
-            cause = f"left out {counted(len(names), noun)} {why}: {listed(map(repr, names))}"
+            cause = f"left out {counted(len(names), noun)} {why}: {listed_names(names)}"
             self._others.append(Diagnostic("ignored", self._name, cause, fix))
 
     def diagnostics(self) -> list[Diagnostic]:
@@ -48,15 +46,6 @@ def log(diagnostics: Iterable[Diagnostic]) -> None:
         logger.warning("Note: %s", printable(str(diagnostic)))
 
 
-def counted(count: int, noun: str) -> str:
-    """
-    >>> counted(1, "row"), counted(1200, "row")
-    ('1 row', '1,200 rows')
-    """
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def listed(names: Iterable[str]) -> str:
-    every = list(names)
-    more = f" and {len(every) - _MOST_NAMED:,} more" if len(every) > _MOST_NAMED else ""
-    return ", ".join(name[:80] for name in every[:_MOST_NAMED]) + more
+def listed_names(names: Iterable[str]) -> str:
+    """The first few, quoted, and cut short where a whole paragraph stands for a name."""
+    return listed([repr(name[:80]) for name in names])

@@ -35,6 +35,8 @@ _CLASS_NAMES = (
     *("assetclass", "assettype", "assetcategory", "instrumenttype"),
     *("securitytype", "sectype", "producttype", "type"),
 )
+WORD_FIELDS = {"portfolio": _OWNER_NAMES, "currency": [], "side": []}
+"""The fields that hold words, with their columns' other names."""
 _SIDES = {"long": "long", "l": "long", "short": "short", "s": "short"}
 _NOT_PER_UNIT = re.compile(
     r"\b(fut|futures?|opt|fop|options?|calls?|puts?|bonds?|bills?|notes?|swaps?)\b", re.IGNORECASE
@@ -65,17 +67,23 @@ _UNREAD = (
 """Columns that would change what a row means: their names, the cells that do so, and the fix."""
 
 
-def take_portfolio(columns: Columns, *, is_wide: bool) -> int | None:
-    """FUND is also a ticker, so in a wide file only a column of words names the portfolio."""
+def take_word_fields(columns: Columns, *, is_wide: bool) -> dict[str, int | None]:
+    """FUND and SIDE are also tickers, so in a wide file only columns of words hold these fields."""
     header = columns.sheet.header
-    if is_wide and (sides := _find(columns, "side", columns.holding_words(_SIDE_NAMES))):
+    if not is_wide:
+        return {field: columns.take(field, names) for field, names in WORD_FIELDS.items()}
+    if sides := _named(columns, columns.holding_words(["side", *_SIDE_NAMES])):
         raise InputError(
             f"{columns.sheet.name}: a file with a column to each symbol cannot have a "
             f"{header[sides[0]]!r} column; write short positions as negative quantities, or give "
             "each position a row"
         )
-    names = columns.holding_words(_OWNER_NAMES) if is_wide else _OWNER_NAMES
-    return columns.take("portfolio", names)
+    found: dict[str, int | None] = dict.fromkeys(WORD_FIELDS)
+    for field, names in WORD_FIELDS.items():
+        words = columns.holding_words([field, *names])
+        if words or field == "portfolio" or field in columns.options.columns:
+            found[field] = columns.take(field, words)
+    return found
 
 
 def _find(columns: Columns, field: str, other_names: Sequence[str]) -> list[int]:

@@ -17,7 +17,7 @@ from foreshock.errors import InputError
 from foreshock.feeds.events import RECORD_TYPES, Record
 from foreshock.files.columns import Columns
 from foreshock.files.numbers import count_numbers, is_missing
-from foreshock.files.positions import Statement, take_portfolio
+from foreshock.files.positions import WORD_FIELDS, Statement, take_word_fields
 from foreshock.files.sheet import Chunk, as_text, quoted
 from foreshock.times import DAY, format_day
 
@@ -54,11 +54,11 @@ def read_records(kind: str, columns: Columns, stem: str) -> Iterator[list[Record
     found = {
         field.name: columns.take(field.name, _OTHER_NAMES.get(field.name, ()))
         for field in fields
-        if field.name != "portfolio"
+        if field.name not in WORD_FIELDS
     }
     statement = None
     if kind == "positions":
-        found["portfolio"] = take_portfolio(columns, is_wide=found["symbol"] is None)
+        found |= take_word_fields(columns, is_wide=found["symbol"] is None)
         statement = None if found["quantity"] is None else Statement(columns, found["quantity"])
     for field in fields:
         column = found[field.name]
@@ -152,9 +152,9 @@ def _texts(columns: Columns, column: int, chunk: Chunk) -> list[Any]:
 
 
 def _periods(columns: Columns, column: int, chunk: Chunk) -> list[Any]:
-    """Spreadsheets and pandas turn 2006 into 2006.0, and give a date a time."""
-    added = re.compile(r"\.0$|[T ]00:00:00[.0]*$")
-    return [text and added.sub("", text) for text in _texts(columns, column, chunk)]
+    """Spreadsheets and pandas turn 2006 into 2006.0 or 2,006, and give a date a time."""
+    added = re.compile(r"^([12])[,.' \u00a0\u202f]?(\d{3})([.,]0+)?$|\.0$|[T ]00:00:00[.0]*$")
+    return [text and added.sub(r"\1\2", text) for text in _texts(columns, column, chunk)]
 
 
 def _numbers(columns: Columns, column: int, chunk: Chunk) -> list[Any]:

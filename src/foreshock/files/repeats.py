@@ -15,17 +15,21 @@ from foreshock.feeds.events import Indicator, Record, Ticks
 from foreshock.files.columns import Columns
 from foreshock.files.headers import plain
 from foreshock.files.numbers import MISSING
-from foreshock.files.omissions import counted, listed
+from foreshock.files.omissions import listed_names
 from foreshock.files.sheet import as_text
 from foreshock.files.ticks import TRADE_NAMES, TickReader
 from foreshock.files.timestamps import holds_times
+from foreshock.text import counted, listed
 from foreshock.times import DAY, format_day, format_time
 
 _MOST_STUDIED = 100_000
 _WIDEST_SPREAD = 0.02
 """Between two trades of one security at one moment."""
 _IDENTITY = ["key", "time"]
-_TERM = re.compile(r"strike|tenor|maturity|expir|coupon|code$")
+_TERM = re.compile(
+    r"strike|tenor|maturity|expir|coupon|code$"
+    r"|series|isin|cusip|sedol|permno|(security|instrument|con|contract)id"
+)
 _MEASURE = re.compile(r"open|high|low|close|last|vol|wolumen|^change|turnover|bid|ask|size|qty")
 
 
@@ -109,7 +113,7 @@ def judge_indicators(columns: Columns, chunks: Iterable[Sequence[Record]]) -> li
     if labels := [n for n in columns.left_out() if len(as_text(first[n]).unique()) > 1]:
         raise InputError(
             f"{name}: {example}; choose rows with --where COLUMN=VALUE on "
-            f"{listed(repr(columns.title(n)) for n in labels)}, or delete the others"
+            f"{listed_names(map(columns.title, labels))}, or delete the others"
         )
     cause = f"took {counted(count, 'row')} for a correction of another: {example}"
     return [Diagnostic("assumed", name, cause, "Delete the wrong row, or give each its own time")]
@@ -157,7 +161,7 @@ def _question(reader: TickReader, column: int, apart: pd.DataFrame) -> InputErro
     title, (key, time) = reader.columns.title(column), apart[_IDENTITY].iloc[0]
     rivals = apart[(apart["key"] == key) & (apart["time"] == time)].drop_duplicates(column)
     pairs = zip(rivals["value"], rivals[column], strict=True)
-    values = listed(f"{value:.10g} where {title!r} is {label!r}" for value, label in pairs)
+    values = listed([f"{value:.10g} where {title!r} is {label[:80]!r}" for value, label in pairs])
     where = shlex.quote(f"{title}={apart[column].value_counts(sort=False).idxmax()}")
     fix = f"choose rows, as in --where {where} (repeat it for more values), or delete the others"
     if reader.key_column is None:

@@ -86,7 +86,8 @@ def _typed(
         values = np.concatenate([reader.read(chunk, [column])[0] for chunk in chunks])
         whole = ((values == np.round(values)) & (np.abs(values) < _EXACT_INTEGERS)).all()
         return values.astype(np.int64) if whole else values
-    if all(holds_times(cells) and holds_times(cells, every=True) for cells in parts):
+    filled = filter(len, (cells.filter(~is_blank(cells)) for cells in parts))
+    if all(holds_times(cells) and holds_times(cells, every=True) for cells in filled):
         times = TimeReader(sheet, column, options)
         return np.concatenate([_datetimes(times, chunk, column) for chunk in chunks])
     text = pd.Series(pa.concat_arrays(list(map(as_text, parts))), dtype="str")
@@ -95,7 +96,7 @@ def _typed(
 
 def _datetimes(reader: TimeReader, chunk: Chunk, column: int) -> np.ndarray:
     stamps = np.full(len(chunk), np.datetime64("NaT", "ms"))
-    filled = np.flatnonzero(~is_blank(chunk.columns[column]))
-    times, dated = reader.read(chunk.take(filled))
-    stamps[filled] = np.where(dated, times // DAY * DAY, times)
+    if len(filled := np.flatnonzero(~is_blank(chunk.columns[column]))):
+        times, dated = reader.read(chunk.take(filled))
+        stamps[filled] = np.where(dated, times // DAY * DAY, times)
     return stamps

@@ -16,7 +16,10 @@ from foreshock.files.sheet import Chunk, as_text
 
 _KEY_NAMES = ("symbol", "ticker", "series", "seriesid")
 _KEY_NAMES_OR_TICKERS = ("key", "instrument", "sym", "name")
-_ADJUSTED_NAMES = ("adjclose", "adjustedclose", "closeadj", "adjcloseprice", "adjusted")
+_ADJUSTED_NAMES = (
+    *("adjclose", "adjustedclose", "closeadj", "adjcloseprice", "adjusted"),
+    *("adjprice", "adjustedprice"),
+)
 _TRADED_NAMES = (
     *("close", "closelast", "closeprice", "closingprice"),
     "zamkniecie",  # Stooq's Polish site.
@@ -103,6 +106,14 @@ class TickReader:
         if self.key_column is not None and not set(_CLOSE_NAMES) & set(map(plain, header)):
             columns.refuse_rivals(field, _OTHER_VALUE_NAMES)
         value = columns.take(field, _VALUE_NAMES)
+        traded = None
+        if value is not None and plain(header[value]) == field == "price":
+            is_chosen = field in columns.options.columns
+            if (
+                not is_chosen
+                and (adjusted := columns.take("adjclose", _ADJUSTED_NAMES)) is not None
+            ):
+                value, traded = adjusted, value
         series = columns.series(columns.rest())
         if self.key_column is not None and value is None and len(series) == 1:
             return series
@@ -117,8 +128,9 @@ class TickReader:
             return series
         self._keys = [stem[:MAX_KEY_LENGTH]] if self.key_column is None else []
         self.is_adjusted = self._kind == "prices" and plain(header[value]) in _ADJUSTED_NAMES
-        if self.is_adjusted and (traded := columns.take("close", _TRADED_NAMES)) is not None:
-            self._traded = [traded]
+        if self.is_adjusted and traded is None:
+            traded = columns.take("close", _TRADED_NAMES)
+        self._traded = [] if traded is None else [traded]
         return [value]
 
     def _two_row_layout(self) -> list[int]:

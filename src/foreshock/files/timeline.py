@@ -26,12 +26,12 @@ from foreshock.files.adjusted import Reconciliation, reconcile
 from foreshock.files.columns import Columns
 from foreshock.files.formats import Source, open_sheet, stem_of
 from foreshock.files.headers import plain
-from foreshock.files.omissions import counted
 from foreshock.files.options import ReadOptions
 from foreshock.files.records import read_records
 from foreshock.files.repeats import find_conflicts, judge_conflicts, judge_indicators
 from foreshock.files.ticks import Part, TickReader
 from foreshock.progress import progress
+from foreshock.text import counted
 from foreshock.times import DAY, LATEST, day_of, format_day
 
 BLOCK_ROWS = 4096

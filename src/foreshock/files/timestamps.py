@@ -24,6 +24,7 @@ from foreshock.times import (
     HOUR,
     LATEST,
     MINUTE,
+    NEAR_1970,
     NEVER,
     SECOND,
     Epochs,
@@ -166,7 +167,9 @@ class TimeReader:
         for size in found[::-1]:
             units[size] = epochs.per_second(least[size])
         if len(found) > 1 and found[0] == 0:
-            units[0] = units[found[1]]  # The smallest counts have no unit of their own.
+            # The smallest counts have no unit of their own. Far from all others, they are no times.
+            unit = units[found[1]]
+            units[0] = unit if least[found[1]] * SECOND / unit <= NEAR_1970 else np.nan
         return units
 
     @cached_property
