@@ -1,19 +1,20 @@
 """CSV and its relatives. The top of the file is studied row by row; Arrow reads the rest."""
 
 import csv
+import io
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
-from itertools import chain, islice, pairwise
+from itertools import chain, islice, pairwise, takewhile
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.csv
 
 from foreshock.errors import InputError
-from foreshock.files.headers import HEAD_ROWS, find_header, holds_data, is_footnote, report_notes
-from foreshock.files.lines import check_utf8, decoded_lines, line_blocks
+from foreshock.files.headers import HEAD_ROWS, find_header, holds_data, pass_footnotes
+from foreshock.files.lines import line_blocks
 from foreshock.files.omissions import Omissions
 from foreshock.files.sheet import Chunk, Sheet
 
@@ -25,8 +26,7 @@ _NOT_A_ROW = re.compile(r"[\s,;|\"\x1a]*$|#|```")
 
 def open_delimited(path: Path, encoding: str | None) -> Sheet:
     top = islice(line_blocks(path, encoding), _HEAD_BLOCKS)
-    every_line = (decoded_lines(path, *block) for block in top)
-    lines = list(islice(chain.from_iterable(every_line), HEAD_ROWS))
+    lines = list(islice((line for _, block in top for line in io.BytesIO(block)), HEAD_ROWS))
     delimiter = max(_DELIMITERS, key=partial(_fit, path, lines))
     numbered = list(_rows(path, 1, lines, delimiter))
     header = find_header(str(path), [row for _, row in numbered])
@@ -46,29 +46,21 @@ def open_delimited(path: Path, encoding: str | None) -> Sheet:
 
     def without_footnotes(line: int, block: bytes) -> bytes:
         every = block.splitlines(keepends=True)
-        notes = []
-        while len(every) > (line == first_line) and every[-1].count(b'"') % 2 == 0:
-            number = line + len(every) - 1
-            _, row = next(_rows(path, number, decoded_lines(path, number, every[-1]), delimiter))
-            if "".join(row).strip() and not is_footnote(row, first_row):
-                break
-            notes.append((number, row))
-            every.pop()
-        report_notes(omissions, notes[::-1], first_row, place)
-        return b"".join(every) if notes else block
+        upwards = reversed(range(line == first_line, len(every)))
+        whole = takewhile(lambda n: every[n].count(b'"') % 2 == 0, upwards)
+        rows = (next(_rows(path, line + n, [every[n]], delimiter)) for n in whole)
+        return b"".join(every[: len(every) - pass_footnotes(omissions, rows, first_row, place)])
 
     def read() -> Iterator[Chunk]:
-        blocks = chain(line_blocks(path, encoding, quoting=True), [(0, b"")])
+        blocks = chain(line_blocks(path, encoding, first_line, quoting=True), [(0, b"")])
         for (line, block), (_, following) in pairwise(blocks):
-            above = "".join(lines[line - 1 : first_line - 1]).encode()
-            line, block = max(line, first_line), block[len(above) :]
             if block := block if following else without_footnotes(line, block):
                 yield _parse(path, line, block, delimiter, len(names), omissions)
 
     return Sheet(str(path), names, read, header.groups, delimiter, omissions)
 
 
-def _fit(path: Path, lines: Sequence[str], delimiter: str) -> tuple[bool, bool, float, int]:
+def _fit(path: Path, lines: Sequence[bytes], delimiter: str) -> tuple[bool, bool, float, int]:
     """Whether the delimiter splits the lines, leaves clean names, and how evenly and soon."""
     rows = [row for _, row in _rows(path, 1, lines, delimiter) if "".join(row).strip()]
     widths = [len(row) for row in rows]
@@ -86,10 +78,10 @@ def _usual_width(rows: Sequence[Sequence[str]]) -> int:
 
 
 def _rows(
-    path: Path, first_line: int, lines: Iterable[str], delimiter: str
+    path: Path, first_line: int, lines: Iterable[bytes], delimiter: str
 ) -> Iterator[tuple[int, list[str]]]:
     """Each row, with the line on which it starts."""
-    reader = csv.reader(lines, delimiter=delimiter)
+    reader = csv.reader(map(bytes.decode, lines), delimiter=delimiter)
     line = first_line
     try:
         for row in reader:
@@ -106,7 +98,7 @@ def _parse(
     path: Path, first_line: int, block: bytes, delimiter: str, width: int, omissions: Omissions
 ) -> Chunk:
     def rows() -> Iterator[tuple[int, list[str]]]:
-        return _rows(path, first_line, decoded_lines(path, first_line, block), delimiter)
+        return _rows(path, first_line, io.BytesIO(block), delimiter)
 
     def place(row: int) -> str:
         lines = (line for line, cells in rows() if len(cells) == width)
@@ -121,7 +113,6 @@ def _parse(
         above = block[: block.find(comments[0].encode())]
         return f"{path}, line {first_line + len(above.splitlines())}"
 
-    check_utf8(path, first_line, block)
     comments: list[str] = []
     names = [str(column) for column in range(width)]
     try:

@@ -17,15 +17,8 @@ import pyarrow as pa
 
 from foreshock.errors import InputError
 from foreshock.files.delimited import open_delimited
-from foreshock.files.headers import (
-    HEAD_ROWS,
-    find_header,
-    holds_data,
-    is_footnote,
-    plain,
-    report_notes,
-)
-from foreshock.files.lines import check_utf8, line_blocks
+from foreshock.files.headers import HEAD_ROWS, find_header, holds_data, pass_footnotes, plain
+from foreshock.files.lines import line_blocks
 from foreshock.files.omissions import Omissions, listed_names
 from foreshock.files.options import (
     MAX_LOADED_BYTES,
@@ -210,11 +203,8 @@ def _workbook(path: Path, wanted: str | None) -> Sheet:
     omissions.named("other sheet", others, "with a table", "To read one, name it with --sheet")
     if data := rows[header.data_row :]:
         header.report(omissions, numbered, place)
-        notes = []
-        while len(rows) > header.data_row + 1 and is_footnote(rows[-1], data[0]):
-            notes.append(numbered.pop())
-            rows.pop()
-        report_notes(omissions, notes[::-1], data[0], place)
+        footnotes = pass_footnotes(omissions, numbered[: header.data_row : -1], data[0], place)
+        del rows[len(rows) - footnotes :], numbered[len(numbered) - footnotes :]
     check_size(name, len(rows) * max(map(len, rows)) * _BYTES_TO_A_CELL, MAX_LOADED_BYTES)
     names, columns = [], []
     for title, *cells in zip_longest(header.names, *rows[header.data_row :], fillvalue=""):
@@ -251,19 +241,13 @@ def _worksheet_rows(page: Any) -> Iterator[list[str]]:
         yield list(map(_text, row))
 
 
-def _json_blocks(path: Path, encoding: str | None) -> Iterator[tuple[int, bytes]]:
-    for line, block in line_blocks(path, encoding):
-        check_utf8(path, line, block)
-        yield line, block
-
-
 def _opens_array(path: Path, encoding: str | None) -> bool:
     return next(line_blocks(path, encoding), (1, b""))[1].lstrip().startswith(b"[")
 
 
 def _json_array(path: Path, encoding: str | None) -> Sheet:
     text = bytearray()
-    for _, block in _json_blocks(path, encoding):
+    for _, block in line_blocks(path, encoding):
         text += block
         check_size(str(path), len(text), MAX_LOADED_BYTES)
     try:
@@ -298,12 +282,12 @@ def _json_lines(path: Path, encoding: str | None) -> Sheet:
             raise
 
     def read() -> Iterator[Chunk]:
-        for block in _json_blocks(path, encoding):
+        for block in line_blocks(path, encoding):
             if events := events_in(*block):
                 columns = [_cells([event.get(name) for event in events]) for name in names]
                 yield Chunk(columns, partial(lambda block, row: places(*block)[row], block))
 
     # A field may first appear on any line.
-    events = chain.from_iterable(events_in(*block) for block in _json_blocks(path, encoding))
+    events = chain.from_iterable(events_in(*block) for block in line_blocks(path, encoding))
     names = list(dict.fromkeys(chain.from_iterable(events)))
     return Sheet(str(path), names, read)

@@ -38,9 +38,9 @@ class Header:
     ) -> None:
         """Tell of what was passed over at the top of the numbered rows."""
         if not self.groups:
-            report_notes(omissions, rows[: self.row], None, place)
+            _report_notes(omissions, rows[: self.row], None, place)
             data = rows[self.data_row][1]
-            report_notes(omissions, rows[self.row + 1 : self.data_row], data, place)
+            _report_notes(omissions, rows[self.row + 1 : self.data_row], data, place)
 
 
 def plain(name: str) -> str:
@@ -84,23 +84,35 @@ def find_header(name: str, rows: Sequence[Sequence[str]]) -> Header:
     return Header(rows[index], (), index + 1 + _count_notes(rows[index + 1 :]), index)
 
 
-def is_footnote(row: Sequence[str], data: Sequence[str]) -> bool:
+def pass_footnotes(
+    omissions: Omissions,
+    upwards: Iterable[tuple[int, Sequence[str]]],
+    data: Sequence[str],
+    place: Callable[[int], str],
+) -> int:
+    """How many of the numbered rows, from a table's last upwards, are blank or remarks."""
+    notes = list(takewhile(lambda one: not _filled(one[1]) or _is_footnote(one[1], data), upwards))
+    _report_notes(omissions, notes[::-1], data, place)
+    return len(notes)
+
+
+def _is_footnote(row: Sequence[str], data: Sequence[str]) -> bool:
     """Whether a row at the end is a remark, in a table whose first row is ``data``.
 
-    >>> is_footnote(["Source: a bank", ""], ["2024-03-01", "1.5"])
+    >>> _is_footnote(["Source: a bank", ""], ["2024-03-01", "1.5"])
     True
     """
     filled = [cell.strip() for cell in row if cell.strip()]
     is_dated = _starts_with_date(data)
     words = re.compile(r"[^\W\d]{3}" if is_dated else r"[^\W\d]{3}[ :]")
-    if not filled or not holds_data(data) or _holds_date(row[:1]) or TOTAL.fullmatch(filled[0]):
+    if not holds_data(data) or _holds_date(row[:1]) or TOTAL.fullmatch(filled[0]):
         return False
     if _REMARK.match(filled[0]) or (is_dated and words.search(row[0])):
         return True
     return len(filled) <= 2 and any(map(words.search, filled)) and not holds_data(row)
 
 
-def report_notes(
+def _report_notes(
     omissions: Omissions,
     notes: Sequence[tuple[int, Sequence[str]]],
     data: Sequence[str] | None,
