@@ -15,7 +15,7 @@ from foreshock.cli import build_app
 from foreshock.desk import Desk, parse_desk
 from foreshock.errors import DeskError
 from foreshock.feeds.events import Events
-from foreshock.files import Timeline, read_series, timeline
+from foreshock.files import Timeline, external_sort, read_series, timeline
 from foreshock.streams import publish
 from foreshock.streams.state import DeskState
 from foreshock.times import LATEST
@@ -86,7 +86,7 @@ SIZES = st.sampled_from([1, 1, 2, 3, 1.5, 1.25, 20, 0.5, 1 / 3, 0.125])
 def test_the_splits_that_made_a_file_are_found_wherever_chunks_end(splits, rows):
     truth, _ = history({row: (split, 0) for row, split in splits.items()})
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(timeline, "BLOCK_ROWS", rows)
+        patch.setattr(external_sort, "BLOCK_ROWS", rows)
         patch.setattr(timeline, "CHUNK_ROWS", rows)
         values, desk, _ = fed(truth[::-1], "", declare=True)
     made = {DAYS[row].date(): split for row, split in splits.items() if split != 1}

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from foreshock.errors import InputError
-from foreshock.files import ReadOptions, Timeline, formats, lines, ticks, timeline
+from foreshock.files import ReadOptions, Timeline, external_sort, formats, lines, ticks, timeline
 from foreshock.times import format_time
 from tests.files.layouts import read, rows_of, write
 
@@ -33,7 +33,7 @@ def test_files_merge_as_a_stable_sort_would(tmp_path_factory, files, newest_firs
         expected += rows[::-1] if times == sorted(times, reverse=True) != sorted(times) else rows
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(lines, "BLOCK_BYTES", 400)
-        patch.setattr(timeline, "BLOCK_ROWS", 3)
+        patch.setattr(external_sort, "BLOCK_ROWS", 3)
         patch.setattr(timeline, "CHUNK_ROWS", 5)
         with Timeline(("prices", path) for path in paths) as merged:
             chunks = [rows_of(events) for events in merged]
@@ -43,7 +43,7 @@ def test_files_merge_as_a_stable_sort_would(tmp_path_factory, files, newest_firs
 
 
 def test_kinds_travel_together(tmp_path, monkeypatch):
-    monkeypatch.setattr(timeline, "BLOCK_ROWS", 2)
+    monkeypatch.setattr(external_sort, "BLOCK_ROWS", 2)
     monkeypatch.setattr(timeline, "CHUNK_ROWS", 4)
     table = pd.DataFrame({"date": pd.date_range("2024-03-01", periods=20), "amount": 1.5})
     with Timeline([("claims", table[::-1]), ("rates", table)]) as merged:
@@ -56,9 +56,9 @@ def test_kinds_travel_together(tmp_path, monkeypatch):
 
 def test_memory_does_not_grow_with_a_file_sorted_by_key(tmp_path, monkeypatch):
     monkeypatch.setattr(formats, "CHUNK_CELLS", 2**16)
-    monkeypatch.setattr(timeline, "BLOCK_ROWS", 2**8)
+    monkeypatch.setattr(external_sort, "BLOCK_ROWS", 2**8)
     monkeypatch.setattr(timeline, "CHUNK_ROWS", 2**13)
-    monkeypatch.setattr(timeline, "_SPOOL_MEMORY_BYTES", 1)
+    monkeypatch.setattr(external_sort, "_SPOOL_MEMORY_BYTES", 1)
     rows = np.arange(500_000)
     table = {"symbol": rows // 50_000, "time": START + rows % 50_000, "price": 1.0}
     pd.DataFrame(table).to_parquet(tmp_path / "p.parquet")

@@ -1,20 +1,11 @@
-"""Any number of files, in any order, as one stream in time order and in bounded memory.
+"""Any number of files, in any order, as one stream in time order and in bounded memory."""
 
-This is an external merge sort. Each chunk of each file is checked, sorted and cut into blocks,
-which wait in a temporary file. Blocks come back in the order of their first times, and a row is
-released once no block still waiting can precede it.
-"""
-
-import os
-import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from itertools import groupby, pairwise
-from operator import attrgetter
+from itertools import pairwise
 from typing import Literal, Self
 
-import msgspec
 import numpy as np
 
 from foreshock.arrays import Ints
@@ -24,6 +15,7 @@ from foreshock.errors import InputError
 from foreshock.feeds.events import KINDS, RECORD_TYPES, TICK_FIELDS, Events, Record, Ticks
 from foreshock.files.adjusted import Reconciliation, reconcile
 from foreshock.files.columns import Columns
+from foreshock.files.external_sort import ExternalSort, in_time_order, record_rows
 from foreshock.files.formats import Source, open_sheet, stem_of
 from foreshock.files.headers import plain
 from foreshock.files.options import ReadOptions
@@ -34,16 +26,13 @@ from foreshock.progress import progress
 from foreshock.text import counted
 from foreshock.times import DAY, LATEST, day_of, format_day
 
-BLOCK_ROWS = 4096
 CHUNK_ROWS = 2**17
 _LONGEST_LEAP_DAYS = 31
-_SPOOL_MEMORY_BYTES = 32 * 2**20
 _FIELDS = {name for names in TICK_FIELDS.values() for name in names} | {
     name for record_type in RECORD_TYPES.values() for name in record_type.__struct_fields__
 }
 _TICK = np.dtype([("times", "i8"), ("values", "f8"), ("codes", "i4"), ("dated", "?")])
 _TWO_CLOSES = np.dtype([*_TICK.descr, ("traded", "f8")])
-_RECORD = np.dtype([("times", "i8"), ("records", "O")])
 
 type _Close = Literal["traded", "adjusted"] | None
 
@@ -69,14 +58,6 @@ class Input:
     """Each key's code among those of all inputs of its kind."""
 
 
-@dataclass(frozen=True, slots=True)
-class _Block:
-    first_time: int
-    input: int
-    offset: int
-    size: int
-
-
 class Timeline:
     """Reads and checks every ``(kind, source)`` when made, so that a bad file stops nothing midway.
 
@@ -94,8 +75,7 @@ class Timeline:
         self.keys: dict[str, list[str]] = {kind: [] for kind in TICK_FIELDS}
         self._code_of: dict[str, dict[str, int]] = {kind: {} for kind in TICK_FIELDS}
         self._reconciled: Reconciliation | None = None
-        self._blocks: list[_Block] = []
-        self._spool = tempfile.SpooledTemporaryFile(_SPOOL_MEMORY_BYTES)  # noqa: SIM115
+        self._rows = ExternalSort[int]()
         self._options = options or ReadOptions()
         self._column_names: set[str] = set()
         try:
@@ -104,24 +84,22 @@ class Timeline:
             self._check_chosen_columns()
             self._report_conflicts_between_inputs()
         except BaseException:
-            self._spool.close()
+            self._rows.close()
             raise
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *error: object) -> None:
-        self._spool.close()
+        self._rows.close()
 
     def __len__(self) -> int:
         return sum(found.events for found in self.inputs)
 
     def __iter__(self) -> Iterator[Events]:
-        if self._reconciled is None:
-            yield from self._merged(self._blocks)
-            return
-        for events in self._merged(self._blocks, "traded"):
-            if "prices" in events.ticks:
+        close: _Close = "traded" if self._reconciled else None
+        for events in self._merged(range(len(self.inputs)), close):
+            if self._reconciled and "prices" in events.ticks:
                 prices = self._reconciled.rescale(events.ticks["prices"])
                 events = Events({**events.ticks, "prices": prices}, events.records)
             yield events
@@ -146,23 +124,29 @@ class Timeline:
         self.diagnostics += self._reconciled.diagnostics
         return self._reconciled.desk
 
-    def _ticks(self, kind: str, close: _Close = None, first_block: int = 0) -> Iterator[Ticks]:
-        blocks = [one for one in self._blocks[first_block:] if self.inputs[one.input].kind == kind]
-        return (events.ticks[kind] for events in self._merged(blocks, close))
+    def _ticks(self, kind: str, close: _Close = None) -> Iterator[Ticks]:
+        inputs = {index for index, found in enumerate(self.inputs) if found.kind == kind}
+        return (events.ticks[kind] for events in self._merged(inputs, close))
 
-    def _merged(self, blocks: Sequence[_Block], close: _Close = None) -> Iterator[Events]:
-        waiting: list[tuple[_Block, np.ndarray]] = []
-        loaded = 0
-        for block in sorted(blocks, key=attrgetter("first_time")):
-            if loaded >= CHUNK_ROWS:
-                events, waiting = self._release(waiting, block.first_time)
-                loaded = 0
-                if len(events):
-                    yield events
-            waiting.append((block, rows := self._load(block, close)))
-            loaded += len(rows)
-        if waiting:
-            yield self._release(waiting, LATEST * 2)[0]
+    def _merged(self, inputs: Container[int], close: _Close = None) -> Iterator[Events]:
+        for span in self._rows.spans(inputs, CHUNK_ROWS):
+            parts: dict[str, list[np.ndarray]] = {}
+            for index, rows in span.items():
+                found = self.inputs[index]
+                if found.kind in TICK_FIELDS:
+                    rows["codes"] = found.codes[rows["codes"]]
+                if close == "traded" and found.has_traded:
+                    rows["values"] = rows["traded"]
+                elif close == "adjusted" and not found.is_adjusted:
+                    rows["values"] = np.nan
+                parts.setdefault(found.kind, []).append(rows[::-1] if found.newest_first else rows)
+            ticks, records = {}, {}
+            for kind, some in parts.items():
+                if kind in TICK_FIELDS:
+                    ticks[kind] = _as_ticks(self.keys[kind], some)
+                else:
+                    records[kind] = in_time_order(np.concatenate(some))["records"].tolist()
+            yield Events(ticks, records)
 
     def _add(self, kind: str, source: Source) -> None:
         if kind not in KINDS:
@@ -174,7 +158,6 @@ class Timeline:
         stem = stem_of(source, kind)
         reader = TickReader(kind, columns, stem) if kind in TICK_FIELDS else None
         days: set[int] = set()
-        first_block = len(self._blocks)
         with progress(f"Reading {found.name}"):
             for part in reader or read_records(kind, columns, stem):
                 if isinstance(part, Part):
@@ -188,15 +171,15 @@ class Timeline:
         found.named_after_file = list(found.keys) == [stem] and stem not in sheet.header
         self._check_name_is_free(found)
         self.inputs.append(found)
+        chunks = self._merged([len(self.inputs) - 1])
         if reader:
             found.is_adjusted, found.has_traded = reader.is_adjusted, reader.has_traded
             self._share_keys(found)
-            conflicts = find_conflicts(self._ticks(kind, first_block=first_block))
+            conflicts = find_conflicts(events.ticks[kind] for events in chunks)
             found.conflicts = conflicts.count
             self.diagnostics += judge_conflicts(reader, conflicts, found.events)
         elif kind == "indicators":
-            chunks = (events.records[kind] for events in self._merged(self._blocks[first_block:]))
-            self.diagnostics += judge_indicators(columns, chunks)
+            self.diagnostics += judge_indicators(columns, (one.records[kind] for one in chunks))
             columns.report_missing("value")
         columns.report_unread()
         self.diagnostics += sheet.omissions.diagnostics()
@@ -237,65 +220,20 @@ class Timeline:
 
     def _store(self, found: Input, rows: np.ndarray) -> list[int]:
         """Returns the days that the rows fall on."""
-        steps = np.diff(rows["times"])
-        found.newest_first &= bool(rows["times"][0] <= found.first_time and (steps <= 0).all())
-        rows = _in_time_order(rows)
+        times = rows["times"]
+        found.newest_first &= bool(times[0] <= found.first_time and (np.diff(times) <= 0).all())
         found.events += len(rows)
-        found.first_time = min(found.first_time, int(rows["times"][0]))
-        found.last_time = max(found.last_time, int(rows["times"][-1]))
-        for start in range(0, len(rows), BLOCK_ROWS):
-            some = rows[start : start + BLOCK_ROWS]
-            is_ticks = rows.dtype != _RECORD
-            data = some.tobytes() if is_ticks else msgspec.msgpack.encode(some["records"].tolist())
-            place = self._spool.seek(0, os.SEEK_END), self._spool.write(data)
-            self._blocks.append(_Block(int(some["times"][0]), len(self.inputs), *place))
-        days = rows["times"] // DAY
-        return days[np.diff(days, prepend=days[0] - 1) != 0].tolist()
+        found.first_time = min(found.first_time, int(times.min()))
+        found.last_time = max(found.last_time, int(times.max()))
+        self._rows.add(len(self.inputs), rows)
+        days = times // DAY
+        return np.unique(days[np.diff(days, prepend=days[0] - 1) != 0]).tolist()
 
     def _share_keys(self, found: Input) -> None:
         code_of, keys = self._code_of[found.kind], self.keys[found.kind]
         keys += [key for key in found.keys if key not in code_of]
         codes = [code_of.setdefault(key, len(code_of)) for key in found.keys]
         found.codes = np.array(codes, np.int64)
-
-    def _load(self, block: _Block, close: _Close) -> np.ndarray:
-        self._spool.seek(block.offset)
-        data, found = self._spool.read(block.size), self.inputs[block.input]
-        if found.kind in RECORD_TYPES:
-            record_type = RECORD_TYPES[found.kind]
-            return _as_rows(msgspec.msgpack.decode(data, type=list[record_type]))  # type: ignore[valid-type]
-        rows = np.frombuffer(bytearray(data), _TWO_CLOSES if found.has_traded else _TICK)
-        if close == "traded" and found.has_traded:
-            rows["values"] = rows["traded"]
-        elif close == "adjusted" and not found.is_adjusted:
-            rows["values"] = np.nan
-        rows["codes"] = found.codes[rows["codes"]]
-        return rows
-
-    def _release(
-        self, waiting: list[tuple[_Block, np.ndarray]], before: int
-    ) -> tuple[Events, list[tuple[_Block, np.ndarray]]]:
-        """The waiting rows that are earlier than ``before``, and those that wait on."""
-        ready: dict[str, list[np.ndarray]] = {}
-        later = []
-        waiting.sort(key=lambda pair: pair[0].offset)
-        for index, pairs in groupby(waiting, key=lambda pair: pair[0].input):
-            parts = []
-            for block, rows in pairs:
-                count = np.searchsorted(rows["times"], before)
-                parts.append(rows[:count])
-                if count < len(rows):
-                    later.append((block, rows[count:]))
-            found = self.inputs[index]
-            parts = [part[::-1] for part in parts[::-1]] if found.newest_first else parts
-            ready.setdefault(found.kind, []).extend(filter(len, parts))
-        ticks, records = {}, {}
-        for kind, parts in ready.items():
-            if parts and kind in TICK_FIELDS:
-                ticks[kind] = _as_ticks(self.keys[kind], parts)
-            elif parts:
-                records[kind] = _in_time_order(np.concatenate(parts))["records"].tolist()
-        return Events(ticks, records), later
 
 
 def _refuse_leap_into_future(columns: Columns, days: set[int]) -> None:
@@ -318,7 +256,7 @@ def _as_rows(part: Part | Sequence[Record]) -> np.ndarray:
         if part.traded is not None:
             rows["traded"] = part.traded
         return rows
-    return np.fromiter(((record.time, record) for record in part), _RECORD, len(part))
+    return record_rows(part)
 
 
 def _as_ticks(keys: Sequence[str], parts: Sequence[np.ndarray]) -> Ticks:
@@ -328,9 +266,3 @@ def _as_ticks(keys: Sequence[str], parts: Sequence[np.ndarray]) -> Ticks:
     )
     ticks = Ticks(keys, codes.astype(np.int64), times, values, dated)
     return ticks if (np.diff(times) >= 0).all() else ticks[np.argsort(times, kind="stable")]
-
-
-def _in_time_order(rows: np.ndarray) -> np.ndarray:
-    if (np.diff(rows["times"]) >= 0).all():
-        return rows
-    return rows.take(np.argsort(rows["times"], kind="stable"))

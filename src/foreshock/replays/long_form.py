@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from foreshock.feeds.status import STATUS_NAMES
-from foreshock.replays.score_store import Account, Page, ScoreStore
+from foreshock.replays.score_store import ScoreBatch, ScoreStore
 from foreshock.reports import csv_field
 
 COLUMNS = ("time", "monitor", "key", "metric", "value", "status")
@@ -16,26 +16,25 @@ _LINES_AT_ONCE = 2**16
 
 
 class LongForm:
-    """For a book whose run has ended, so that all its monitors, keys and metrics are known."""
+    """For a store whose run has ended, so that all its monitors, keys and metrics are known."""
 
-    def __init__(self, book: ScoreStore) -> None:
-        self._dated = book.grain is None
-        accounts = book.accounts()
+    def __init__(self, store: ScoreStore) -> None:
+        self._dated = store.grain is None
+        sources = store.sources()
         self._names = {
-            "monitor": _sorted([[account.monitor] for account in accounts]),
-            "key": _sorted([account.names.keys.tolist() for account in accounts]),
-            "metric": _sorted([account.metrics for account in accounts]),
+            "monitor": _sorted([[source.monitor] for source in sources]),
+            "key": _sorted([source.names.keys.tolist() for source in sources]),
+            "metric": _sorted([source.metrics for source in sources]),
             "status": pd.Index(STATUS_NAMES),
         }
-        self._codes = {account: self._codes_of(account) for account in accounts}
         self._fields = {
             column: pa.array([csv_field(name) for name in names], pa.string())
             for column, names in self._names.items()
         }
         self._fields["status"] = pa.array([f"{name}\n" for name in STATUS_NAMES])
 
-    def write(self, pages: Sequence[Page], write: Callable[[bytes], object]) -> None:
-        columns = self._columns(pages)
+    def write(self, batches: Sequence[ScoreBatch], write: Callable[[bytes], object]) -> None:
+        columns = self._columns(batches)
         for start in range(0, len(columns["time"]), _LINES_AT_ONCE):
             some = {name: array[start : start + _LINES_AT_ONCE] for name, array in columns.items()}
             cells = {column: fields.take(some[column]) for column, fields in self._fields.items()}
@@ -48,8 +47,8 @@ class LongForm:
             _, ends, text = lines.buffers()
             write(text[: np.frombuffer(ends, np.int32)[len(lines)]])
 
-    def frame(self, pages: Sequence[Page]) -> pd.DataFrame:
-        columns = self._columns(pages)
+    def frame(self, batches: Sequence[ScoreBatch]) -> pd.DataFrame:
+        columns = self._columns(batches)
         times = pd.DatetimeIndex(columns["time"].astype("datetime64[ms]"))
         named = {
             column: pd.Categorical.from_codes(columns[column], names)
@@ -58,27 +57,23 @@ class LongForm:
         values = {"time": times if self._dated else times.tz_localize("UTC")}
         return pd.DataFrame(columns | named | values)[list(COLUMNS)]
 
-    def _codes_of(self, account: Account) -> tuple[np.ndarray, ...]:
-        keys = account.names.keys.tolist()
-        names = {"monitor": [account.monitor], "key": keys, "metric": list(account.metrics)}
-        return tuple(
-            self._names[column].get_indexer(pd.Index(own)).astype(np.int32)
-            for column, own in names.items()
-        )
+    def _codes(self, column: str, names: Sequence[str]) -> np.ndarray:
+        return self._names[column].get_indexer(pd.Index(names)).astype(np.int32)
 
-    def _columns(self, pages: Sequence[Page]) -> dict[str, np.ndarray]:
+    def _columns(self, batches: Sequence[ScoreBatch]) -> dict[str, np.ndarray]:
         types = (np.int64, np.int32, np.int32, np.int32, np.float64, np.int8)
         parts = [tuple(np.empty(0, kind) for kind in types)]
-        for page in pages:
-            monitor, keys, metrics = self._codes[page.account]
+        for batch in batches:
+            keys = self._codes("key", batch.source.names.keys.tolist())
+            metrics = self._codes("metric", batch.source.metrics)
             parts.append(
                 (
-                    page.times.repeat(len(metrics)),
-                    monitor.repeat(page.values.size),
-                    keys[page.keys].repeat(len(metrics)),
-                    np.tile(metrics, len(page.keys)),
-                    page.values.ravel(),
-                    page.status.ravel(),
+                    batch.times.repeat(len(metrics)),
+                    self._codes("monitor", [batch.source.monitor]).repeat(batch.values.size),
+                    keys[batch.keys].repeat(len(metrics)),
+                    np.tile(metrics, len(batch.keys)),
+                    batch.values.ravel(),
+                    batch.status.ravel(),
                 )
             )
         joined = list(map(np.concatenate, zip(*parts, strict=True)))

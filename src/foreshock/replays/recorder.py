@@ -111,12 +111,12 @@ class Recorder:
         ):
             file.write(",".join(COLUMNS).encode() + b"\n")
             long_form = LongForm(self.book)
-            plots = {account: PlotData(account, featured) for account in plotted.accounts()}
+            plots = {source: PlotData(source, featured) for source in plotted.sources()}
             for book in books:
-                for share, pages in book.batches():
+                for share, batches in book.batches():
                     if book is self.book:
-                        long_form.write(pages, file.write)
-                    for page in pages if book is plotted else ():
-                        plots[page.account].add(page)
+                        long_form.write(batches, file.write)
+                    for batch in batches if book is plotted else ():
+                        plots[batch.source].add(batch)
                     advance(share)
         return list(plots.values())
