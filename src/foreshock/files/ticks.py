@@ -82,7 +82,8 @@ class TickReader:
                 traded = columns.numbers.read(chunk, self._traded).T
                 lost, why = known == np.isnan(traded), "with only one of its two closes"
                 known &= ~lost
-            if len(lost_rows := np.nonzero(lost)[0]):
+            if lost.any():
+                lost_rows = np.nonzero(lost)[0]
                 fix = f"Fill it in, or read another column with --column {self._value_field}=COLUMN"
                 first = partial(chunk.place, int(lost_rows[0]))
                 columns.sheet.omissions.rows(part, len(lost_rows), first, why, fix)
