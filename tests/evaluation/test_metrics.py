@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from scipy import stats
+from sklearn import metrics as oracles
 
 from foreshock.evaluation import metrics
 
@@ -21,6 +22,31 @@ def test_copies_of_a_row_within_a_block_do_not_narrow_an_interval():
     copied = metrics.event_scores(*(each.repeat(5, axis=0) for each in rows))
     assert np.array([*copied.values()]) == pytest.approx(np.array([*once.values()]))
     assert once["auc_low"] < once["auc"] < once["auc_high"]
+
+
+@pytest.mark.parametrize(
+    ("name", "oracle"),
+    [
+        ("auc", oracles.roc_auc_score),
+        ("brier", oracles.brier_score_loss),
+        ("mape", oracles.mean_absolute_percentage_error),
+        ("mae", oracles.mean_absolute_error),
+        ("rmse", oracles.root_mean_squared_error),
+        ("r_squared", oracles.r2_score),
+    ],
+)
+def test_scores_and_intervals_are_scikit_learns_with_ties_too(name, oracle, monkeypatch):
+    monkeypatch.setattr(metrics, "DRAWS", 20)
+    forecasts, blocks = np.c_[FORECASTS, np.linspace(0, 1, 400), [0.3] * 400], np.arange(400) // 20
+    outcomes, found = OUTCOMES, metrics.event_scores(OUTCOMES, forecasts, forecasts > 0.5, blocks)
+    if name not in found:
+        outcomes = OUTCOMES * 2 - 0.5
+        found = metrics.number_scores(outcomes, forecasts, blocks, relative=True)
+    expected = metrics.bootstrap(
+        lambda weights: [oracle(outcomes, each, sample_weight=weights) for each in forecasts.T],
+        blocks,
+    )
+    assert np.array([found[name + end] for end in ("", "_low", "_high")]) == pytest.approx(expected)
 
 
 def test_what_is_undefined_is_unknown():

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from sklearn import config_context, metrics
+from sklearn import metrics
 
 from foreshock.arrays import Flags, Floats, Ints, Names
 
@@ -22,8 +22,7 @@ def bootstrap(score: Callable[[Ints], ArrayLike], blocks: Ints) -> Floats:
     distinct, block_of = np.unique(blocks, return_inverse=True)
     count, random = len(distinct), np.random.default_rng(0)
     picks = (random.integers(count, size=count) for _ in range(DRAWS if count > 1 else 0))
-    unchecked = config_context(assume_finite=True, skip_parameter_validation=True)
-    with unchecked, np.errstate(divide="ignore", invalid="ignore"):
+    with np.errstate(divide="ignore", invalid="ignore"):
         value = np.atleast_1d(score(np.ones(len(blocks), np.int64)))
         draws = [score(np.bincount(each, minlength=count)[block_of]) for each in picks]
     table = pd.DataFrame(np.array(draws, np.float64).reshape(-1, len(value)))
@@ -34,23 +33,12 @@ def event_scores(
     outcomes: Floats, probabilities: Floats, flagged: Flags, blocks: Ints
 ) -> dict[str, ArrayLike]:
     """Skill is the share of the last column's Brier score that is saved."""
-    # Sorted once, and not by roc_auc_score, whose checks would take most of each draw's time.
-    ranked = [(order, each[order]) for each in probabilities.T for order in [np.argsort(-each)]]
-
-    def auc(weights: Ints) -> list[float]:
-        if np.ptp(outcomes[weights > 0]) == 0:
-            return [np.nan] * len(ranked)
-        curves = (
-            metrics.roc_curve(outcomes[order] == 1, each, sample_weight=weights[order])
-            for order, each in ranked
-        )
-        return [metrics.auc(false, true) for false, true, _ in curves]
+    auc, brier = _auc(outcomes, probabilities), _means((probabilities - outcomes[:, None]) ** 2)
 
     def skill(weights: Ints) -> Floats:
         losses = brier(weights)
         return 1 - losses / losses[-1]
 
-    brier = _of_each_column(metrics.mean_squared_error, outcomes, probabilities)
     # Indexed by model, measure and class.
     by_class = np.array(
         [
@@ -73,14 +61,16 @@ def number_scores(
     outcomes: Floats, forecasts: Floats, blocks: Ints, relative: bool = False
 ) -> dict[str, ArrayLike]:
     """With ``relative``, also the mean absolute error as a share of the outcome."""
-    chosen = {"mape": metrics.mean_absolute_percentage_error} if relative else {}
-    chosen |= {
-        "mae": metrics.mean_absolute_error,
-        "rmse": metrics.root_mean_squared_error,
-        "r_squared": metrics.r2_score,
-    }
-    scores = {name: _of_each_column(each, outcomes, forecasts) for name, each in chosen.items()}
-    return _with_intervals(scores, blocks)
+    errors = np.abs(forecasts - outcomes[:, None])
+    squared = _means(errors**2)
+
+    def r_squared(weights: Ints) -> Floats:
+        deviations = outcomes - np.average(outcomes, weights=weights)
+        return 1 - squared(weights) / np.average(deviations**2, weights=weights)
+
+    scores = {"mape": _means(errors / np.abs(outcomes[:, None]))} if relative else {}
+    scores |= {"mae": _means(errors), "rmse": lambda weights: np.sqrt(squared(weights))}
+    return _with_intervals(scores | {"r_squared": r_squared}, blocks)
 
 
 def crossings(flagged: Flags, keys: Names) -> Ints:
@@ -106,11 +96,28 @@ def calibration(
     return pd.DataFrame(table, columns=["forecast", "observed", "low", "high"])
 
 
-def _of_each_column(
-    metric: Callable[..., Floats], outcomes: Floats, forecasts: Floats
-) -> Callable[[Ints], Floats]:
-    truth = np.broadcast_to(outcomes[:, None], forecasts.shape)
-    return lambda weights: metric(truth, forecasts, sample_weight=weights, multioutput="raw_values")
+def _auc(outcomes: Floats, probabilities: Floats) -> Callable[[Ints], Floats]:
+    """The chance that an event outranks a quiet row, with ties counting half.
+
+    scikit-learn's would sort the rows again for each draw, which takes twenty times as long.
+    """
+    events, quiet = np.flatnonzero(outcomes == 1), np.flatnonzero(outcomes != 1)
+    ranked = []
+    for each in probabilities.T:
+        order = quiet[np.argsort(each[quiet])]
+        ends = [np.searchsorted(each[order], each[events], side) for side in ("left", "right")]
+        ranked.append((order, np.array(ends)))
+
+    def auc(weights: Ints) -> Floats:
+        hits = weights[events]
+        wins = [np.append(0, weights[order].cumsum())[ends] @ hits for order, ends in ranked]
+        return np.mean(wins, axis=1) / (hits.sum() * weights[quiet].sum())
+
+    return auc
+
+
+def _means(losses: Floats) -> Callable[[Ints], Floats]:
+    return lambda weights: weights @ losses / weights.sum()
 
 
 def _with_intervals(
