@@ -44,7 +44,7 @@ MEASUREMENTS = {
     "x1": RANDOM.lognormal(14, 1, ROWS).round(),
     "x2": np.sort(RANDOM.normal(size=ROWS)),
     "x3": RANDOM.integers(300, 850, ROWS),
-    "x4": np.sort(RANDOM.integers(18, 80, ROWS)),
+    "age": np.sort(RANDOM.integers(18, 80, ROWS)),
     "paid": RANDOM.integers(10**6, size=ROWS),
     "liquid": RANDOM.integers(10**6, size=ROWS),
     "number_of_trades": RANDOM.integers(10**5, size=ROWS),
@@ -125,3 +125,15 @@ def test_years_order_the_rows_when_asked(tmp_path):
 def test_dates_that_cannot_be_read_are_not_shuffled_unseen(tmp_path, cells):
     with pytest.raises(InputError, match="'claim date' needs a date"):
         read(tmp_path, NOISE.assign(**{"claim date": cells}))
+
+
+@pytest.mark.parametrize("shuffled", [False, True])
+def test_whatever_follows_the_rows_of_a_file_sorted_by_its_label_is_left_out(tmp_path, shuffled):
+    rows, random = np.arange(600), np.random.default_rng(0)
+    places = {"member": rows // 6, "seq": -rows / 1000, "lot": [f"L{n // 20}" for n in rows]}
+    label = random.permutation(rows < 200) if shuffled else rows < 200
+    table = pd.DataFrame({**places, "noise": random.random(600), "y": label * 1})
+    table.to_csv(tmp_path / "sorted.csv", index=False)
+    read = read_labelled(tmp_path / "sorted.csv", "y", None, Layout())
+    assert list(read.data.features) == [*(places if shuffled else ()), "noise"]
+    assert len(read.notes) == (0 if shuffled else 3)

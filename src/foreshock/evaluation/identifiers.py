@@ -61,6 +61,17 @@ def identifier_reason(column: pd.Series, dated: bool = False) -> str | None:
     return None if _MEASUREMENT_WORDS.search(name) else _serial_reason(cells, dated)
 
 
+def follows_the_rows(column: pd.Series) -> bool:
+    """Whether its many values tell a row's place in the file, as a batch's number does."""
+    cells = column.dropna()
+    if cells.nunique() < _FEWEST_VALUES or _MEASUREMENT_WORDS.search(_words(column)):
+        return False
+    places = pd.Series(cells.factorize()[0]) if column.dtype.kind == "O" else cells
+    steps = np.diff(np.unique(places))
+    counts = _is_whole(places) or np.allclose(steps, steps[0], rtol=0.01, atol=0)
+    return counts and (places.is_monotonic_increasing or places.is_monotonic_decreasing)
+
+
 def as_dates(column: pd.Series, is_time: bool = False) -> pd.Series | None:
     """The column's dates, also if they are numbers such as 20240131 or seconds since 1970.
 

@@ -14,7 +14,12 @@ from foreshock.arrays import Floats, Ints
 from foreshock.errors import InputError
 from foreshock.evaluation.columns import require_column
 from foreshock.evaluation.dataset import Dataset
-from foreshock.evaluation.identifiers import as_dates, holds_unread_dates, identifier_reason
+from foreshock.evaluation.identifiers import (
+    as_dates,
+    follows_the_rows,
+    holds_unread_dates,
+    identifier_reason,
+)
 from foreshock.files import ReadOptions, read_table
 from foreshock.files.headers import TIME_NAMES, plain
 from foreshock.files.numbers import MISSING
@@ -95,12 +100,13 @@ def read_labelled(
     if layout.ahead_rows and not time:
         raise InputError(f"{section}ahead_rows needs a column of dates, and {path} has none")
 
+    by_label = not time and pd.Series(present).dropna().diff().abs().gt(0).sum() == 1
     features, notes = {}, []
     for name in listed or table.columns:
         # The label's present value is fair evidence only for a forecast of its later value.
         if name in (*key, *ignored) or (name == label and not layout.ahead_rows):
             continue
-        if name not in (*asked_for, label) and (why := _unusable(table[name], time)):
+        if name not in (*asked_for, label) and (why := _unusable(table[name], time, by_label)):
             if name != time:
                 notes.append(
                     f"Left out the column {name!r}, which {why}. To use it, list it in "
@@ -185,12 +191,16 @@ def _not_dates(path: Path, column: pd.Series, section: str) -> InputError:
     )
 
 
-def _unusable(column: pd.Series, time: str | None) -> str | None:
+def _unusable(column: pd.Series, time: str | None, sorted_by_label: bool) -> str | None:
     if column.isna().all():
         return "is empty"
     if column.name == time or as_dates(column) is not None or holds_unread_dates(column):
         return "holds dates"
-    return identifier_reason(column, dated=bool(time))
+    if reason := identifier_reason(column, dated=bool(time)):
+        return reason
+    if sorted_by_label and follows_the_rows(column):
+        return "follows the order of a file that is sorted by its label"
+    return None
 
 
 def _feature(path: Path, column: pd.Series, is_categorical: bool, section: str) -> pd.Series:
