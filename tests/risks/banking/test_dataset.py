@@ -7,6 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from foreshock.errors import InputError
+from foreshock.files import ReadOptions
+from foreshock.risks.banking.training.dataset import Recipe, banking_rows
+from foreshock.training.recipes import load_job
 from tests.risks.banking.panels import CODES, download, macrohistory, rows_of, world_bank
 
 JST = macrohistory()
@@ -113,3 +116,14 @@ def test_release_3_has_the_published_positives(data_folder):
     rows, _ = rows_of("crisis-jst", next(data_folder.rglob("jst_r3.csv")))
     # The paper's 1,249 rows count 17 countries in two last years whose outcomes were unknown.
     assert (len(rows), rows["outcome"].sum()) == (1249 - 2 * 17, 95)
+
+
+def test_the_options_for_files_reach_the_daily_yields(tmp_path):
+    yields = pd.DataFrame({"date": pd.bdate_range("2000", "2001"), "y10y": 1.0, "y3m": -0.5})
+    for name, table in ("panel.csv", world_bank()), ("treasury_daily.csv", yields):
+        table.assign(é=1).to_csv(tmp_path / name, index=False, encoding="cp1252")
+    job = load_job(
+        "crisis-world-bank", [*tmp_path.iterdir()], reading=ReadOptions(encoding="cp1252")
+    )
+    rows, _ = banking_rows(job, job.recipe(Recipe))
+    assert rows.features["us_slope"].dropna().unique().tolist() == [1.5]

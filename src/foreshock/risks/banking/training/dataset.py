@@ -190,7 +190,7 @@ def _add_yields(job: Job, yields: Yields, panel: Panel) -> list[str]:
         path = job.find(yields.file)
     except InputError:
         return [f"{yields.file} is not among the data, so {yields.country} has no daily yields."]
-    daily = read_series(path)
+    daily = read_series(path, job.reading, "rates")
     if missing := [name for name in (yields.long, yields.short) if name not in daily]:
         raise InputError(f"{path} has no column {missing[0]}; it has {', '.join(daily.columns)}")
     by_year = daily.groupby(pd.DatetimeIndex(daily.index).year)
