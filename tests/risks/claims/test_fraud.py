@@ -151,7 +151,7 @@ def test_a_setting_that_names_no_attribute_is_unmatched_even_after_a_restart():
 def test_attributes_past_the_limit_are_named(settings):
     many = {f"a{number:03}": 1 for number in range(255)}
     run = taught(settings).feed(claims=[Claim("x", "motor", end_of_day(3), 1.0, many, fraud=True)])
-    assert "no room for the attribute a253, a254" in said(run)
+    assert "no room for the attribute a253 and a254" in said(run)
 
 
 def test_one_absurd_attribute_does_not_break_a_river_classifier():

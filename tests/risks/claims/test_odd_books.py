@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from foreshock import archive
 from foreshock.feeds.events import Claim, Command, Indicator
+from foreshock.risks.claims.exposure import watched_days
 from foreshock.times import DAY, end_of_day
 from tests.desks import start
 
@@ -96,6 +97,40 @@ def test_an_outage_is_not_a_time_without_claims(length, backlog):
     assert ("as unwatched" in said(run)) == (length < 30_000)
 
 
+@pytest.mark.parametrize(("rate", "length", "count"), [(20, 120, 30), (20, 21, 9), (5, 90, 20)])
+def test_strays_do_not_hide_an_outage(rate, length, count):
+    claims = claims_on([*range(200), *range(200 + length, 260 + length)], rate)
+    run = replay(claims + strays(np.linspace(201, 198 + length, count).astype(int).tolist()))
+    assert known(run, "losses") == pytest.approx(rate * 365, rel=0.12)
+    assert known(run, "capital")[-1] == pytest.approx(known(replay(claims), "capital")[-1], rel=0.1)
+    assert "as unwatched" in said(run)
+    assert run.alerts == []
+
+
+@pytest.mark.parametrize(
+    "rates",
+    [
+        [1.2] * 1800,
+        ([20] * 244 + [1] * 120) * 3,
+        [20] * 400 + [4] * 100 + [20] * 100,
+        [1] * 100 + [30] * 70 + [1] * 150,
+        [20] * 200 + [1] * 250,
+    ],
+    ids=["chance", "season", "lull", "long storm", "shrunk"],
+)
+def test_a_books_own_quiet_spells_are_watched(rates):
+    counts = np.random.default_rng(0).poisson(rates)[::-1].astype(float)
+    assert watched_days(counts, len(counts) - 1, 0).mean() > 0.96
+
+
+def test_a_start_after_many_strays_is_named_as_one_reading_and_leaves_no_mark():
+    run = replay(claims_on(range(200)) + strays(range(-360, 0, 9)))
+    assert "the feed has only now started" in run.alerts[0].notes[0]
+    assert max(alert.time for alert in run.alerts) // DAY <= 42
+    assert run.alerts[-1].state == "resolved"
+    assert known(run, "capital")[-1] == pytest.approx(known(replay(steady()), "capital")[-1], 0.02)
+
+
 def test_a_backdated_claim_neither_pages_for_silence_nor_hides_a_later_one():
     clock = claims_on(range(-400, 60), rate=9, book="other")
     run = replay(clock + strays([-400]) + claims_on(range(30)))
@@ -131,8 +166,10 @@ def test_one_absurd_amount_in_a_thin_book_leaves_capital_as_it_was(amount):
     assert ("leaves out a few losses" in said(run)) == (amount is not None and amount > 1)
 
 
-def test_capital_says_when_it_rests_on_one_loss():
-    assert "rests on one loss" in said(thin(1e6))
+def test_capital_covers_a_loss_that_came_in_the_books_only_year_and_says_that_it_rests_on_it():
+    run = thin(1e6)
+    assert 1e6 < known(run, "capital")[-1] < 3e6
+    assert "rests on one loss" in said(run)
 
 
 @pytest.mark.parametrize("unit", [1e-300, 1e90])

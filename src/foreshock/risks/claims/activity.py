@@ -34,6 +34,10 @@ _BUSY_WEEK = 3
 _COUNT, _AMOUNT, _UNSIZED, _HUGE_COUNT, _HUGE_AMOUNT = _MEASURES = range(5)
 _HUGE = 1e13
 """Larger amounts are summed apart, or amending one away would take the day's others with it."""
+_MAYBE_THE_START = (
+    "The usual week has under one claim a day. If those were backdated, the feed has only now "
+    "started, and this ends in six weeks."
+)
 
 
 class ClaimsActivity(Monitor):
@@ -83,11 +87,12 @@ class ClaimsActivity(Monitor):
             above=8,
             clear=2,
             severity="info",
-            summary="Far larger claims than usual",
+            summary="Far more is claimed than usual",
             runbook=Runbook(
                 what_happened="A book's claimed amount in the last week is far above usual.",
                 why_it_matters="One large loss can use up a year's margin.",
-                how_to_investigate="Find the largest claims and check their amounts for slips.",
+                how_to_investigate="Unless there are far more claims too, find the largest and "
+                "check their amounts for slips.",
                 what_to_do="Amend a wrong amount; tell the reinsurer of a right one.",
             ),
         ),
@@ -120,7 +125,9 @@ class ClaimsActivity(Monitor):
             if not np.isnan(surge)
         ]
         drivers.sort(key=lambda driver: -driver.effect)
-        return Explanation(drivers, last_heard(view, key))
+        count, _, ratio = values[0, :3]
+        notes = [_MAYBE_THE_START] if ratio > 1 and count / ratio < _WEEK else []
+        return Explanation(drivers, last_heard(view, key), notes=notes)
 
     def diagnose(self, view: View) -> Iterator[Diagnostic]:
         books, rows = self.books, np.arange(len(self.books))

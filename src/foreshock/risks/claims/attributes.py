@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from foreshock.archive import Tree
 from foreshock.feeds.events import MAX_KEY_LENGTH, Attribute
 from foreshock.monitors import Diagnostic
-from foreshock.risks.claims.books import first_few
+from foreshock.text import listed
 
 if TYPE_CHECKING:
     from foreshock.models.nac.online import OnlineNAC
@@ -50,14 +50,14 @@ class AttributeFilter:
                 yield Diagnostic(
                     "unmatched",
                     f"{table}.{setting}",
-                    f"no claim has had the attribute {first_few(absent)}",
-                    f"Use the claims' own names, such as {first_few(list(self._seen))}",
+                    f"no claim has had the attribute {listed(sorted(absent))}",
+                    f"Use the claims' own names, such as {listed(sorted(self._seen))}",
                 )
         if dropped := classifier.beyond_limit(self._seen.difference(self.ignore)):
             yield Diagnostic(
                 "ignored",
                 table,
-                f"the classifier has no room for the attribute {first_few(dropped)}",
+                f"the classifier has no room for the attribute {listed(sorted(dropped))}",
                 "List those that matter least under `ignore`",
             )
 

@@ -9,8 +9,7 @@ from foreshock.archive import Tree
 from foreshock.arrays import Floats, Ints, Names
 from foreshock.diagnostics import Diagnostic, Kind
 from foreshock.monitors import Column, Table, View
-
-_NAMED = 5
+from foreshock.text import listed
 
 
 def about_books(
@@ -18,12 +17,7 @@ def about_books(
 ) -> Iterator[Diagnostic]:
     """One diagnostic for all the books that it holds for, if there are any."""
     if len(books):
-        yield Diagnostic(kind, f"claims/{first_few(books)}", cause, fix)
-
-
-def first_few(names: Sequence[str] | Names) -> str:
-    more = f" and {len(names) - _NAMED:,} more" if len(names) > _NAMED else ""
-    return ", ".join(sorted(names)[:_NAMED]) + more
+        yield Diagnostic(kind, f"claims/{listed(sorted(books))}", cause, fix)
 
 
 class Postings(NamedTuple):

@@ -1,8 +1,9 @@
 """On which days a book was watched, judged from its daily counts of claims.
 
 A day without claims says something of the rate only if claims would have been seen on it. That
-is not so during an outage, nor among the few backdated claims that precede a feed's real start.
-Only the counts are used, so a backlog that fills a gap makes its days watched again.
+is not so during an outage, even if a trickle gets through, nor among the few backdated claims
+that precede a feed's real start. Only the counts are used, so a backlog that fills a gap makes its
+days watched again.
 """
 
 import numpy as np
@@ -18,6 +19,11 @@ _DAYS_COMPARED = 30
 _LONGEST_HOLIDAY = 5
 _CLAIMS_MISSED = 12
 """Claims that come at random leave a gap in which so many were due once in 160,000."""
+_TRICKLE = 0.1
+"""The share of the median week's claims under which a fortnight or more is an outage."""
+_TRICKLE_DUE = 40
+"""The claims that must have been due, for a trickle not to be chance."""
+_YEAR = 52 * _WEEK
 
 
 @kernel
@@ -34,8 +40,9 @@ def watched_days(counts: Floats, opened: int, recent: int) -> Flags:
     ages, found = np.empty(len(counts), np.int64), 0
     history = len(counts) if _is_history(counts, opened) else opened + 1
     start = _start(counts[:history], recent)
+    trickle = _trickle(counts[: start + 1])
     for age in range(start + 1):
-        if counts[age] > 0:
+        if counts[age] > 0 and not trickle[age]:
             ages[found] = age
             found += 1
     if found < 2:
@@ -66,6 +73,26 @@ def watched_days(counts: Floats, opened: int, recent: int) -> Flags:
     if opened >= len(counts) and len(counts) - start <= longest and not counts[start + 1 :].any():
         watched[start:] = True
     return watched
+
+
+@kernel
+def _trickle(counts: Floats) -> Flags:
+    """The days of spells with hardly any claims. One that comes every year is a quiet season."""
+    thin, totals = np.zeros(len(counts), np.bool_), np.zeros(len(counts) + 1)
+    totals[1:] = np.cumsum(counts)
+    weeks = np.diff(totals[::_WEEK].copy())
+    daily = np.sort(weeks)[len(weeks) // 2] / _WEEK if len(weeks) else 0.0
+    if daily < 1:
+        return thin
+    days = max(2 * _WEEK, int(_TRICKLE_DUE / daily))
+    for age in range(len(counts) - days + 1):
+        if totals[age + days] - totals[age] <= _TRICKLE * daily * days:
+            thin[age : age + days] = True
+    trickle = thin.copy()
+    for age in range(len(counts) - _YEAR):
+        if thin[age] and thin[age + _YEAR]:
+            trickle[age] = trickle[age + _YEAR] = False
+    return trickle
 
 
 @kernel

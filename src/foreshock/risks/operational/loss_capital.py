@@ -66,7 +66,7 @@ _FINDINGS: dict[str, tuple[Kind, str, str]] = {
     ),
     "unwatched": (
         "assumed",
-        "capital takes long gaps in claims, and stragglers before the feed's start, as unwatched",
+        "capital takes gaps with few or no claims, and days before the feed's start, as unwatched",
         "Send any claims of those days under their own dates",
     ),
 }

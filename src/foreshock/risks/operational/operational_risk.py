@@ -31,9 +31,10 @@ from foreshock.monitors import (
     Table,
     View,
 )
-from foreshock.risks.claims.books import about_books, first_few
+from foreshock.risks.claims.books import about_books
 from foreshock.risks.claims.feed import book_status, last_heard
 from foreshock.risks.operational.sources import EVERY_BOOK, Source, usual_sources
+from foreshock.text import listed
 
 
 class OperationalRisk(Monitor["OperationalRisk.Settings"]):
@@ -187,9 +188,8 @@ class OperationalRisk(Monitor["OperationalRisk.Settings"]):
             and entity not in self.books.row_of
             and not read.isdisjoint(known)
         ]:
-            cause = (
-                f"staffing and controls are published for {first_few(strangers)}, with no claims"
-            )
+            names = listed(sorted(strangers))
+            cause = f"staffing and controls are published for {names}, with no claims"
             yield Diagnostic("ignored", table, cause, f"Use a book's name, or {EVERY_BOOK!r}")
 
     def _evidence(self, view: View, books: Names, numbers: Floats) -> dict[str, Floats]:

@@ -25,7 +25,7 @@ from foreshock.monitors import (
     Table,
     View,
 )
-from foreshock.risks.claims.books import first_few
+from foreshock.text import listed
 from foreshock.times import DAY, NEVER
 
 CASES, ERRORS = "audit_cases", "audit_errors"
@@ -178,11 +178,13 @@ class ServiceQuality(Monitor["ServiceQuality.Settings"]):
             for period in periods(service, CASES).keys() ^ periods(service, ERRORS).keys()
         ]
         if halves:
-            cause = f"audits with only one of their two figures are left out: {first_few(halves)}"
+            cause = (
+                f"audits with only one of their two figures are left out: {listed(sorted(halves))}"
+            )
             fix = f"Publish {CASES} and {ERRORS} under the same entity and period"
             yield Diagnostic("ignored", subject, cause, fix)
         if len(services := self.services.keys[self.services["impossible"] > 0]):
-            cause = f"audits with impossible figures are left out for {first_few(services)}"
+            cause = f"audits with impossible figures are left out for {listed(sorted(services))}"
             yield Diagnostic("ignored", subject, cause, "Publish the right ones for those periods")
 
     def _weigh(self, view: View, service: str) -> _Audits:

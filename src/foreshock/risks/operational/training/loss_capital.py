@@ -16,6 +16,7 @@ from scipy import stats
 from foreshock.arrays import Flags, Ints
 from foreshock.errors import InputError
 from foreshock.evaluation.columns import require_column
+from foreshock.evaluation.metrics import bootstrap
 from foreshock.files import ReadOptions, read_table
 from foreshock.progress import track
 from foreshock.reports import Report, write_csv
@@ -60,9 +61,10 @@ def evaluate(job: Job) -> str:
         "the same quantile of earlier spans. Months of an outage, or before the losses really "
         "start, are neither judged nor in the baseline. A small p says that so many breaches "
         "are unlikely to be chance. Skill is the share of the baseline's quantile loss that the "
-        "model saves."
+        "model saves, with a 90% interval from resampling whole years."
     )
-    report.table(summary, formats={"expected": ".1f", "p": ".3f", "skill": ".1%"})
+    skills = dict.fromkeys(["skill", "skill from", "skill to"], ".1%")
+    report.table(summary, formats={"expected": ".1f", "p": ".3f", **skills})
     for (months, level), group in groups:
         if level == max(recipe.levels):
             with report.plot(f"{months}-month totals, with capital at {level:.1%}") as axes:
@@ -139,9 +141,11 @@ def _judge(group: pd.DataFrame) -> dict[str, float]:
     level, loss = group["level"].iloc[0], group["loss"]
     breaches = int((loss > group["capital"]).sum())
     ours, theirs = (
-        ((level - (loss <= group[name])) * (loss - group[name])).sum()
+        ((level - (loss <= group[name])) * (loss - group[name])).to_numpy()
         for name in ("capital", "baseline")
     )
+    years = group["time"].dt.year.to_numpy()
+    skill, low, high = bootstrap(lambda times: 1 - times @ ours / (times @ theirs), years)[:, 0]
     return {
         "months": group["months"].iloc[0],
         "level": level,
@@ -150,5 +154,7 @@ def _judge(group: pd.DataFrame) -> dict[str, float]:
         "breaches": breaches,
         "p": stats.binom.sf(breaches - 1, len(group), 1 - level),
         "baseline breaches": int((loss > group["baseline"]).sum()),
-        "skill": 1 - ours / theirs if theirs else np.nan,
+        "skill": skill if theirs.any() else np.nan,
+        "skill from": low,
+        "skill to": high,
     }
