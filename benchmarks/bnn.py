@@ -12,7 +12,7 @@ from foreshock.desk import parse_desk
 from foreshock.engine import Engine
 from foreshock.feeds.events import Events, Frame, Indicator, Ticks
 from foreshock.models import SHIPPED
-from foreshock.models.bnn.model import Banking, Market, Model
+from foreshock.models.bnn.model import Banking, CrisisModel, Market
 from foreshock.models.bnn.posterior import Posterior, summarise
 from foreshock.risks.banking.training.dataset import Recipe, banking_rows
 from foreshock.times import parse_time
@@ -77,7 +77,7 @@ def compare(title: str, posterior: Posterior, rows: int) -> None:
         )
 
 
-def rescore_through_the_engine(model: Model[Banking]) -> None:
+def rescore_through_the_engine(model: CrisisModel[Banking]) -> None:
     """A move in United States yields reaches every country. The figures are simulated."""
     random, (now, _) = np.random.default_rng(0), parse_time("2024-07-01T12:00:00")
     figures = [
@@ -112,9 +112,11 @@ def fit_jst(folder: Path) -> None:
 
 def main() -> None:
     torch.set_num_threads(1)
-    banking = Model.load(SHIPPED / "crisis_world_bank.bnn", Banking)
+    banking = CrisisModel.load(SHIPPED / "crisis_world_bank.bnn", Banking)
     with torch.inference_mode():
-        compare("market_crisis", Model.load(SHIPPED / "market_crisis.bnn", Market).posterior, 1)
+        compare(
+            "market_crisis", CrisisModel.load(SHIPPED / "market_crisis.bnn", Market).posterior, 1
+        )
         for rows in (18, COUNTRIES, 1000):
             compare("banking_crisis", banking.posterior, rows)
     rescore_through_the_engine(banking)

@@ -7,7 +7,7 @@ import pytest
 
 from foreshock.feeds.events import Indicator
 from foreshock.models import SHIPPED
-from foreshock.models.bnn.model import Banking, Model
+from foreshock.models.bnn.model import Banking, CrisisModel
 from foreshock.times import parse_time
 from tests.desks import start
 
@@ -164,7 +164,7 @@ def test_outcomes_mature_once_both_years_are_dated_and_reweight_the_draws():
 
 
 def test_a_new_model_without_a_countrys_series_makes_it_unknown(tmp_path):
-    model = Model.load(SHIPPED / "crisis_world_bank.bnn", Banking)
+    model = CrisisModel.load(SHIPPED / "crisis_world_bank.bnn", Banking)
     renamed = {name: [f"own_{name}"] for name in model.subject.series}
     subject = msgspec.structs.replace(model.subject, series=renamed)
     replace(model, subject=subject).save(tmp_path / "own.bnn")

@@ -5,7 +5,7 @@ import pytest
 from foreshock.errors import InputError
 from foreshock.files import read_events
 from foreshock.risks.invest.training.graph_network.forecasts import (
-    Fitting,
+    GraphSettings,
     as_indicators,
     walk_forward,
     yearly_errors,
@@ -16,7 +16,7 @@ from tests.evaluation.recomputing import assert_figures_follow_from_predictions
 torch = pytest.importorskip("torch")
 
 DAYS = pd.bdate_range("2020-01-01", periods=400, name="date")
-TINY = Fitting(channels=4, steps=3)
+TINY = GraphSettings(channels=4, steps=3)
 
 
 def walks():
@@ -55,7 +55,7 @@ def test_a_share_is_not_forecast_from_before_its_listing():
 def test_it_learns_a_pattern_that_the_last_price_misses():
     cycles = np.sin(np.arange(len(DAYS))[:, None] / 5 + [0, 2, 4])
     closes = pd.DataFrame(100 + 5 * cycles, DAYS, ["A", "B", "C"])
-    fitting = Fitting(channels=8, steps=100, learning_rate=0.005)
+    fitting = GraphSettings(channels=8, steps=100, learning_rate=0.005)
     found = yearly_errors(walk_forward(closes, np.arange(300, 380, 7), fitting)).loc["all"]
     assert found["graph network"] < found["last price"] / 2
 

@@ -8,12 +8,12 @@ import pytest
 from foreshock.engine import Engine
 from foreshock.errors import DeskError
 from foreshock.models import SHIPPED
-from foreshock.models.bnn.model import Market, Model
+from foreshock.models.bnn.model import CrisisModel, Market
 from foreshock.models.bnn.posterior import summarise
 from tests.desks import Run, desk_of, start
 
 ONLY = ["market_crisis"]
-MODEL = Model.load(SHIPPED / "market_crisis.bnn", Market)
+MODEL = CrisisModel.load(SHIPPED / "market_crisis.bnn", Market)
 CALM = np.resize([0.005, -0.004], 220)
 CRASH = np.resize([-0.05, 0.025], 40)
 

@@ -6,7 +6,7 @@ from sklearn.metrics import roc_auc_score
 from foreshock.errors import InputError
 from foreshock.feeds.events import Indicator
 from foreshock.models import SHIPPED
-from foreshock.models.bnn.model import Banking, Market, Model
+from foreshock.models.bnn.model import Banking, CrisisModel, Market
 from foreshock.times import parse_time
 from foreshock.training.recipes import load_job, run
 from tests.desks import start
@@ -58,7 +58,7 @@ def test_other_protocols_test_every_row_and_balanced_output_is_a_score(tmp_path,
 def test_the_live_monitor_sees_the_features_that_training_saw(tmp_path):
     panel = macrohistory()
     run_on(panel, tmp_path, "train")
-    model = Model.load(tmp_path / "crisis_jst.bnn", Banking)
+    model = CrisisModel.load(tmp_path / "crisis_jst.bnn", Banking)
     figures = panel.query("year <= 2006").melt(["iso", "year"]).to_numpy().tolist()
     published = parse_time("2007-03-30")[0]
     indicators = [Indicator(iso, name, str(year), published, x) for iso, year, name, x in figures]
@@ -90,7 +90,7 @@ def test_a_market_recipe_trains_evaluates_and_serves(tmp_path):
     run(job, "train")
     live = start(f"[monitors.market_crisis]\nmodel = '{tmp_path}/own.bnn'", ["market_crisis"])
     live.feed(prices=list(zip(["ACME"] * 40, days, closes, strict=False)))
-    base_rate = Model.load(tmp_path / "own.bnn", Market).fitting.base_rate
+    base_rate = CrisisModel.load(tmp_path / "own.bnn", Market).fitting.base_rate
     assert live.values("market_crisis", "ACME", "probability")[-1] == pytest.approx(
         base_rate, abs=0.1
     )
@@ -113,7 +113,7 @@ def test_mistakes_in_a_recipe_are_named(tmp_path, changes, message):
 def test_the_shipped_banking_model_is_what_its_recipe_gives(data_folder, tmp_path):
     run(load_job("crisis-world-bank", [data_folder], tmp_path), "train")
     ours, shipped = (
-        Model.load(at / "crisis_world_bank.bnn", Banking) for at in (tmp_path, SHIPPED)
+        CrisisModel.load(at / "crisis_world_bank.bnn", Banking) for at in (tmp_path, SHIPPED)
     )
     assert ours.subject.features == shipped.subject.features
     np.testing.assert_allclose(ours.posterior.weights[0], shipped.posterior.weights[0], atol=0.01)

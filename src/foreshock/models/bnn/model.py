@@ -40,7 +40,7 @@ class Banking(msgspec.Struct, frozen=True, tag="banking"):
     """Each series that the features read, and its publishers' names for it."""
 
 
-class Fitting(msgspec.Struct, frozen=True):
+class TrainingFacts(msgspec.Struct, frozen=True):
     base_rate: float
     calibrated: bool
     """False after class-balanced training, whose output is a score."""
@@ -50,9 +50,9 @@ class Fitting(msgspec.Struct, frozen=True):
 
 
 @dataclass(frozen=True)
-class Model[Subject: (Market, Banking)]:
+class CrisisModel[Subject: (Market, Banking)]:
     subject: Subject
-    fitting: Fitting
+    fitting: TrainingFacts
     posterior: Posterior
     version: str = ""
     """The fingerprint of the file that it was loaded from."""
@@ -71,7 +71,7 @@ class Model[Subject: (Market, Banking)]:
         tree = unpack(stored, kind=_KIND, version=_VERSION, source=str(path))
         try:
             subject = msgspec.convert(tree["subject"], kind)
-            fitting = msgspec.convert(tree["fitting"], Fitting)
+            fitting = msgspec.convert(tree["fitting"], TrainingFacts)
             scale = Scale(**tree["posterior"].pop("scale"))
             posterior = Posterior(scale, **tree["posterior"])
             _check_arrays(posterior, len(subject.features))

@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from foreshock.arrays import Floats
 from foreshock.errors import InputError
 from foreshock.models.nac.encoding import Encoder
-from foreshock.models.nac.fitting import Fitting, fit
+from foreshock.models.nac.fitting import FitSettings, fit
 from foreshock.models.nac.online import OnlineNAC
 
 
@@ -57,7 +57,9 @@ class NaiveAssociativeClassifier(ClassifierMixin, BaseEstimator):  # type: ignor
         self.random_state = random_state
 
     def fit(self, X: ArrayLike | pd.DataFrame, y: ArrayLike) -> Self:
-        fitting = Fitting(**{field.name: getattr(self, field.name) for field in fields(Fitting)})
+        fitting = FitSettings(
+            **{field.name: getattr(self, field.name) for field in fields(FitSettings)}
+        )
         table, y = validate_data(self, _cells(X), y, dtype=None, ensure_all_finite=False)
         check_classification_targets(y)
         self.classes_, labels = np.unique(y, return_inverse=True)

@@ -9,7 +9,7 @@ from scipy import optimize, special
 from foreshock.arrays import Flags, Floats, Ints
 from foreshock.errors import InputError
 from foreshock.models.nac.folds import balanced_folds
-from foreshock.models.nac.model import Model
+from foreshock.models.nac.model import AssociativeModel
 from foreshock.models.nac.profile import Profile
 from foreshock.models.nac.search import SEARCHES, Fitness
 
@@ -18,7 +18,7 @@ _BLOCK = 2048
 
 
 @dataclass(frozen=True)
-class Fitting:
+class FitSettings:
     search: Literal["evolution", "genetic", "bat", "none"] = "evolution"
     cut_off: Literal["learnt", "none"] = "learnt"
     evaluations: int = 10_000
@@ -37,8 +37,12 @@ class Fitting:
 
 
 def fit(
-    rows: Floats, labels: Ints, categorical: Flags, fitting: Fitting, random: np.random.Generator
-) -> Model:
+    rows: Floats,
+    labels: Ints,
+    categorical: Flags,
+    fitting: FitSettings,
+    random: np.random.Generator,
+) -> AssociativeModel:
     """Labels count from 0, and each has at least one row."""
     classes = int(labels.max()) + 1
     profile = Profile.of(rows, labels, classes, categorical)
@@ -68,7 +72,7 @@ def fit(
     handicaps = (intercepts - np.log(profile.members)) / slope
     if fitting.cut_off == "none":
         handicaps[:] = 0
-    return Model(profile, weights, slope, intercepts, handicaps)
+    return AssociativeModel(profile, weights, slope, intercepts, handicaps)
 
 
 def _balanced_accuracy(matches: Floats, labels: Ints, importance: Floats) -> Fitness:

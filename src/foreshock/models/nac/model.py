@@ -13,7 +13,7 @@ _KIND, _VERSION = "associative-classifier", 1
 
 
 @dataclass(frozen=True)
-class Model:
+class AssociativeModel:
     profile: Profile
     weights: Floats
     slope: float
@@ -33,17 +33,17 @@ class Model:
         return special.softmax(self.slope * self.scores(rows) + self.intercepts, axis=1)
 
 
-def pack_model(model: Model, features: list[str]) -> bytes:
+def pack_model(model: AssociativeModel, features: list[str]) -> bytes:
     tree = {**vars(model), "profile": model.profile._asdict(), "features": features}
     return archive.pack(tree, kind=_KIND, version=_VERSION, compress=True)
 
 
-def unpack_model(stored: bytes, source: str) -> tuple[Model, list[str]]:
+def unpack_model(stored: bytes, source: str) -> tuple[AssociativeModel, list[str]]:
     """The model and the names of its features."""
     tree = archive.unpack(stored, kind=_KIND, version=_VERSION, source=source)
     try:
         features, profile = tree.pop("features"), Profile(**tree.pop("profile"))
-        model = Model(profile, **tree)
+        model = AssociativeModel(profile, **tree)
         sound = profile.is_sound() and len(profile.levels) == len(features) == len(model.weights)
     except KeyError, TypeError, ValueError, AttributeError:
         sound = False

@@ -16,7 +16,7 @@ from foreshock.arrays import Flags, Floats, Ints
 from foreshock.errors import InputError
 from foreshock.kernels import in_place_kernel, kernel
 from foreshock.models.nac.encoding import Encoder
-from foreshock.models.nac.model import Model
+from foreshock.models.nac.model import AssociativeModel
 from foreshock.models.nac.profile import Profile, count, match
 
 MAX_FEATURES = 256
@@ -57,7 +57,7 @@ class OnlineNAC(Classifier):
         self._learnt = 0
         self._name([])
 
-    def start_from(self, model: Model, features: Sequence[str]) -> None:
+    def start_from(self, model: AssociativeModel, features: Sequence[str]) -> None:
         """Begin with a trained model of two classes. Its rows stay for good, beside the window."""
         if (classes := len(model.intercepts)) != 2:
             raise InputError(f"the online classifier has two classes, and this model has {classes}")

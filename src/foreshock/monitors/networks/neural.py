@@ -14,7 +14,7 @@ from foreshock.arrays import Floats, Ints, Names
 from foreshock.desk.section import DeskPath
 from foreshock.kernels import kernel
 from foreshock.models import SHIPPED
-from foreshock.models.bnn.model import SUFFIX, Banking, Market, Model
+from foreshock.models.bnn.model import SUFFIX, Banking, CrisisModel, Market
 from foreshock.models.bnn.posterior import Singles, exceedance, summarise_sorted
 from foreshock.models.bnn.updating import Reweighted
 from foreshock.monitors import Column, Driver, Explanation, Monitor, Output, Section, Table, View
@@ -36,10 +36,10 @@ class NetworkSettings(Section, frozen=True, kw_only=True):
 
 def load_model[Subject: (Market, Banking)](
     model: DeskPath | None, default: str, kind: type[Subject]
-) -> Model[Subject]:
+) -> CrisisModel[Subject]:
     path = Path(model or default)
     shipped = SHIPPED / f"{path.name.replace('-', '_')}{SUFFIX}"
-    return Model.load(shipped if shipped.is_file() else path, kind)
+    return CrisisModel.load(shipped if shipped.is_file() else path, kind)
 
 
 def headline(event: str, horizon: str, horizon_days: int) -> Output:
@@ -62,9 +62,9 @@ class NetworkMonitor[Subject: (Market, Banking)](Monitor):
         Output("unusual_inputs", "Features outside the range seen in training", "count"),
     )
 
-    def __init__(self, settings: Any, model: Model[Subject]) -> None:
+    def __init__(self, settings: Any, model: CrisisModel[Subject]) -> None:
         super().__init__(settings)
-        self.model: Model[Subject] = model
+        self.model: CrisisModel[Subject] = model
         self.model_version = model.version
         self.features = list(model.subject.features)
         self.draws = Reweighted(model.posterior, model.fitting.row_weight)

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator, Sequence
 import numpy as np
 
 from foreshock.arrays import Floats, Names
-from foreshock.models.bnn.model import Banking, Model
+from foreshock.models.bnn.model import Banking, CrisisModel
 from foreshock.monitors import Diagnostic, View
 from foreshock.text import folded, listed
 
@@ -48,7 +48,7 @@ def unread_series(
 
 
 def doubtful_features(
-    place: str, model: Model[Banking], countries: Names, values: Floats
+    place: str, model: CrisisModel[Banking], countries: Names, values: Floats
 ) -> Iterator[Diagnostic]:
     """Among the countries that are being scored, with a row of ``values`` each."""
     features, scale = list(model.subject.features.items()), model.posterior.scale

@@ -12,7 +12,7 @@ from foreshock.evaluation.dataset import Dataset
 from foreshock.evaluation.evaluate import Learner, cross_validate
 from foreshock.evaluation.report import publish
 from foreshock.evaluation.settings import EvaluationSettings
-from foreshock.models.bnn.model import SUFFIX, Market, Model
+from foreshock.models.bnn.model import SUFFIX, CrisisModel, Market
 from foreshock.models.features import Feature
 from foreshock.models.tasks import Task
 from foreshock.progress import progress
@@ -53,7 +53,7 @@ def train(job: Job) -> str:
     features = {name: recipe.features[name] for name in fitted.names}
     used = {recipe.task.input, *(name for each in features.values() for name in each.inputs)}
     inputs = {name: source.as_input() for name, source in recipe.inputs.items() if name in used}
-    model = Model(Market(features, inputs, recipe.task), fitted.fitting, fitted.posterior)
+    model = CrisisModel(Market(features, inputs, recipe.task), fitted.fitting, fitted.posterior)
     model.save(job.output(f"{job.name}{SUFFIX}"))
     return f"Trained {job.name} to forecast {recipe.task.describe()}.\n{fitted.describe(rows)}"
 

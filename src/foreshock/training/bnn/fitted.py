@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from foreshock.arrays import Floats
 from foreshock.errors import InputError
 from foreshock.evaluation.dataset import Dataset
-from foreshock.models.bnn.model import Fitting
+from foreshock.models.bnn.model import TrainingFacts
 from foreshock.models.bnn.posterior import Posterior, summarise
 from foreshock.training.bnn.variational import Network, fit
 
@@ -27,7 +27,7 @@ class Fitted:
     names: list[str]
     """The features that the rows had values for, in the posterior's order."""
     posterior: Posterior
-    fitting: Fitting
+    fitting: TrainingFacts
 
     @classmethod
     def to(
@@ -48,7 +48,7 @@ class Fitted:
         heavier = replace(network, row_weight=network.row_weight * len(rows) / len(kept))
         posterior = fit(values, kept.outcomes, expected, heavier, lambda: advance(1))
         base_rate, last_day = float(rows.outcomes.mean()), int(rows.days.max())
-        fitting = Fitting(base_rate, not network.balanced, network.row_weight, last_day)
+        fitting = TrainingFacts(base_rate, not network.balanced, network.row_weight, last_day)
         return cls(names, posterior, fitting)
 
     def forecast(self, rows: Dataset) -> Floats:

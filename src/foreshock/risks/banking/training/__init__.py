@@ -14,7 +14,7 @@ from foreshock.evaluation.evaluate import Forecaster, Learner, cross_validate
 from foreshock.evaluation.report import publish
 from foreshock.evaluation.splits import Fold, Split, grouped_k_fold
 from foreshock.models.bnn.macro import HORIZON_YEARS
-from foreshock.models.bnn.model import SUFFIX, Banking, Model
+from foreshock.models.bnn.model import SUFFIX, Banking, CrisisModel
 from foreshock.progress import progress
 from foreshock.reports import Report
 from foreshock.risks.banking.training.case_study import add_case_study
@@ -37,7 +37,7 @@ def train(job: Job) -> str:
         peers=int(np.unique(rows.days, return_counts=True)[1].min()),
         series=recipe.columns(fitted.names),
     )
-    Model(subject, fitted.fitting, fitted.posterior).save(job.output(f"{job.name}{SUFFIX}"))
+    CrisisModel(subject, fitted.fitting, fitted.posterior).save(job.output(f"{job.name}{SUFFIX}"))
     return "\n".join(
         [*notes, f"Trained {job.name} to forecast {_QUESTION}.", fitted.describe(rows)]
     )

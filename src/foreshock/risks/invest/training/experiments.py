@@ -11,7 +11,7 @@ import pandas as pd
 from foreshock.errors import InputError
 from foreshock.progress import track
 from foreshock.risks.invest.training.backtest import MONTHS_IN_A_YEAR, signals
-from foreshock.risks.invest.training.graph_network.forecasts import Fitting, as_indicators
+from foreshock.risks.invest.training.graph_network.forecasts import GraphSettings, as_indicators
 from foreshock.risks.invest.training.study import MARKET, Study, add_noise
 
 Limits = Annotated[tuple[Annotated[float, msgspec.Meta(gt=0)], ...], msgspec.Meta(min_length=1)]
@@ -35,7 +35,7 @@ class Recipe(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     noise_share: Annotated[float, msgspec.Meta(ge=0, le=1)]
     seed: Annotated[int, msgspec.Meta(ge=0)]
     monitor: dict[str, Any] = {}
-    fitting: Fitting = Fitting()
+    fitting: GraphSettings = GraphSettings()
 
 
 @dataclass(frozen=True)

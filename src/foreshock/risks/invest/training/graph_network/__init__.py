@@ -13,7 +13,7 @@ from foreshock.evaluation.report import publish
 from foreshock.files import read_series
 from foreshock.reports import Report, write_csv
 from foreshock.risks.invest.training.graph_network.forecasts import (
-    Fitting,
+    GraphSettings,
     as_indicators,
     settled,
     walk_forward,
@@ -29,7 +29,7 @@ _HORIZON_CALENDAR_DAYS = 14
 
 class Recipe(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     test_share: Annotated[float, msgspec.Meta(gt=0, lt=1)] = 0.4
-    fitting: Fitting = Fitting()
+    fitting: GraphSettings = GraphSettings()
 
 
 def train(job: Job) -> str:

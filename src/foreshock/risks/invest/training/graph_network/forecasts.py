@@ -26,7 +26,7 @@ _LARGEST_CHANGE = 0.5
 """Beyond this a log change is probably a corporate action, and would dominate the loss."""
 
 
-class Fitting(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+class GraphSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     channels: Annotated[int, msgspec.Meta(ge=1, le=256)] = 16
     steps: Annotated[int, msgspec.Meta(ge=1, le=1_000_000)] = 150
     """Batches in each year's fit, which starts from the weights of the year before."""
@@ -35,7 +35,7 @@ class Fitting(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     seed: Annotated[int, msgspec.Meta(ge=0)] = 0
 
 
-def walk_forward(closes: pd.DataFrame, origins: Ints, fitting: Fitting) -> pd.DataFrame:
+def walk_forward(closes: pd.DataFrame, origins: Ints, fitting: GraphSettings) -> pd.DataFrame:
     """Forecast from these rising rows of ``closes``, refitting at the first of each year.
 
     A row for each origin, share and day ahead. ``forecast`` and ``outcome`` are that day's close
@@ -84,7 +84,7 @@ def yearly_errors(forecasts: pd.DataFrame) -> pd.DataFrame:
 class _Forecaster:
     """Prices are logs relative to the close of the origin; a price before listing is absent."""
 
-    def __init__(self, closes: pd.DataFrame, fitting: Fitting) -> None:
+    def __init__(self, closes: pd.DataFrame, fitting: GraphSettings) -> None:
         # Imported here, so that a back-test without the hybrid needs no torch.
         import torch
 
