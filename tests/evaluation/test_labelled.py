@@ -10,8 +10,10 @@ from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score
 
 from foreshock.errors import InputError
+from foreshock.evaluation.evaluate import cross_validate
 from foreshock.evaluation.identifiers import identifier_reason
 from foreshock.evaluation.labelled import Layout, read_labelled
+from foreshock.evaluation.settings import EvaluationSettings
 from foreshock.training.recipes import load_job, run
 
 ROWS = 600
@@ -137,3 +139,9 @@ def test_whatever_follows_the_rows_of_a_file_sorted_by_its_label_is_left_out(tmp
     read = read_labelled(tmp_path / "sorted.csv", "y", None, Layout())
     assert list(read.data.features) == [*(places if shuffled else ()), "noise"]
     assert len(read.notes) == (0 if shuffled else 3)
+
+
+def test_shuffled_folds_give_the_base_rate_no_rank_of_its_own(tmp_path):
+    data = read(tmp_path, NOISE).data
+    evaluation = cross_validate(data, {}, EvaluationSettings().split(data, "k_fold"))
+    assert evaluation.scores.loc["base rate", "auc"] == pytest.approx(0.5, abs=0.005)

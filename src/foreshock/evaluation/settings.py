@@ -1,5 +1,6 @@
 """A recipe's ``protocol`` and ``[judging]``, and the split that they ask for."""
 
+from dataclasses import replace
 from datetime import date
 from typing import Annotated, Literal, get_args
 
@@ -9,7 +10,7 @@ import numpy as np
 from foreshock.errors import InputError
 from foreshock.evaluation import splits
 from foreshock.evaluation.baselines import Baseline
-from foreshock.evaluation.dataset import Dataset
+from foreshock.evaluation.dataset import MIN_ROWS, Dataset
 from foreshock.evaluation.evaluate import FLAG_AT
 from foreshock.evaluation.splits import Split
 from foreshock.times import day_of
@@ -35,6 +36,10 @@ class EvaluationSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True
         days, embargo = data.days, self.embargo_days if data.dated else 0
         if protocol == "k_fold":
             splits.refuse_to_shuffle(data, "walk_forward")
+            # A fold with more than its share of events leaves fewer to train on, so that pooled
+            # forecasts would rank worse than chance.
+            if data.is_event and self.folds <= data.outcomes.sum() <= len(data) - self.folds:
+                return replace(splits.stratified(data, self.folds, 1, seed), fewest_rows=MIN_ROWS)
             folds = splits.grouped_k_fold(days, self.folds, seed)
             return Split([*folds], f"Shuffled {self.folds}-fold")
         if protocol == "purged_k_fold":
