@@ -107,6 +107,13 @@ def test_strays_do_not_hide_an_outage(rate, length, count):
     assert run.alerts == []
 
 
+def test_a_feed_that_is_down_to_a_trickle_is_unknown_and_named():
+    run = replay(steady() + strays(range(202, 260, 4)))
+    assert run.values("claims_activity", "motor", "count_surge")[-1] is None
+    assert "taken as an outage" in said(run)
+    assert "outage" not in said(replay(steady()))
+
+
 @pytest.mark.parametrize(
     "rates",
     [

@@ -131,12 +131,18 @@ class ClaimsActivity(Monitor):
 
     def diagnose(self, view: View) -> Iterator[Diagnostic]:
         books, rows = self.books, np.arange(len(self.books))
-        seen, _ = _watched_weeks(books["sums"], rows, books["today"] - books["opened"])
+        seen, missed = _watched_weeks(books["sums"], rows, books["today"] - books["opened"])
         yield from about_books(
             books.keys[~seen.any(axis=1)],
             "unjudged",
             "surges need six weeks of steady claims, and 15 claims",
             "Wait, or send the book's history",
+        )
+        yield from about_books(
+            books.keys[seen.any(axis=1) & (missed > 0)],
+            "unjudged",
+            "this week is in or just after a spell of few or no claims, taken as an outage",
+            "Check the book's feed, and send any missed claims under their own dates",
         )
         counts, unsized = books["sums"][:, [_COUNT, _UNSIZED], :].sum(axis=2).T
         yield from about_books(
@@ -219,5 +225,10 @@ def _watched_weeks(sums: Floats, rows: Ints, open_days: Ints) -> tuple[Flags, Fl
 
 
 def _in_words(total: float, ratio: float) -> str:
-    parts = [f"{total:,.0f} in 7 days", f"{ratio:.1f} times the usual"]
+    """
+    >>> _in_words(1234.5, 2.04), _in_words(1e100, 6.51e94)
+    ('1,234 in 7 days, 2.0 times the usual', '1e+100 in 7 days, 6.5e+94 times the usual')
+    """
+    total_style, ratio_style = (".3g", ".2g") if abs(total) >= _HUGE else (",.0f", ",.1f")
+    parts = [f"{total:{total_style}} in 7 days", f"{ratio:{ratio_style}} times the usual"]
     return ", ".join(compress(parts, ~np.isnan([total, ratio])))
