@@ -48,6 +48,7 @@ SAVED_AS = {
     "Updated;14.03.2024 16:00;\n2024-03-01;1,5;1200,25\n2024-03-13;-2,5;1300\n"
     '"";Remark: provisional;\n',
     "footnotes": WIDE + '\nSource: a bank\n"1) Closes, in dollars",,\nEND',
+    "disclaimer": WIDE + '\n"These are closes.\nThey are ""indicative"", as of 2024."\n',
     "blank rows": WIDE.replace("25\n", "25\n\n  \n,,\n") + ",,\n\n",
     "totals": WIDE + "Total,-1,2500.25\n",
     "spaces": WIDE.replace(",", " , "),
@@ -356,7 +357,7 @@ def test_a_footnote_may_hold_the_delimiter(tmp_path, table, footnote):
 
 
 def test_a_closing_row_of_averages_is_left_out_with_a_note(tmp_path):
-    path = write(tmp_path, WIDE + "Average,-0.5,1250\n")
+    path = write(tmp_path, WIDE + "Average,1,2\n")
     assert sorted(read(path)) == EXPECTED
     assert "left out 1 row of notes round the table, at line 4" in notes(path)
 
@@ -381,3 +382,21 @@ def test_a_numbered_second_security_is_asked_about(tmp_path):
     rows = "A,2024-03-01,10,71\nA,2024-03-01,990,72\nA,2024-03-04,10,71\nA,2024-03-05,10,71\n"
     with pytest.raises(InputError, match="--where security_id=71"):
         read(write(tmp_path, "symbol,date,close,security_id\n" + rows))
+
+
+@pytest.mark.parametrize("row", ["NaT,3,4", "March 5th,$3,$4", "March 5th,$3,"])
+def test_a_last_row_with_a_bad_date_is_no_footnote(tmp_path, row):
+    with pytest.raises(InputError, match="line 4, column 'date'"):
+        read(write(tmp_path, WIDE + row))
+
+
+def test_a_last_key_that_looks_like_a_remark_is_a_key(tmp_path):
+    text = "symbol,date,price\nA,2024-03-01,1\nNOTE:X,2024-03-01,3\n"
+    assert read(write(tmp_path, text))[-1] == ("NOTE:X", "2024-03-01", 3)
+
+
+@pytest.mark.parametrize("value", ["price", "close"])
+@pytest.mark.parametrize("flags", [("1", "0"), ("yes", "no"), ("True", "True")])
+def test_a_flag_named_adjusted_is_no_price(tmp_path, value, flags):
+    text = "date,{},adjusted\n2024-03-01,5,{}\n2024-03-04,6,{}\n".format(value, *flags)
+    assert [value for _, _, value in read(write(tmp_path, text))] == [5, 6]

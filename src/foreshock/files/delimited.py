@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
-from itertools import chain, islice, pairwise, takewhile
+from itertools import accumulate, chain, islice, pairwise
 from pathlib import Path
 
 import pyarrow as pa
@@ -46,10 +46,12 @@ def open_delimited(path: Path, encoding: str | None) -> Sheet:
 
     def without_footnotes(line: int, block: bytes) -> bytes:
         every = block.splitlines(keepends=True)
-        upwards = reversed(range(line == first_line, len(every)))
-        whole = takewhile(lambda n: every[n].count(b'"') % 2 == 0, upwards)
-        rows = (next(_rows(path, line + n, [every[n]], delimiter)) for n in whole)
-        return b"".join(every[: len(every) - pass_footnotes(omissions, rows, first_row, place)])
+        upwards = range(line == first_line, len(every))[::-1]
+        quotes = accumulate(every[n].count(b'"') for n in upwards)
+        starts = (n for n, count in zip(upwards, quotes, strict=True) if count % 2 == 0)
+        rows = (next(_rows(path, line + n, every[n:], delimiter)) for n in starts)
+        notes = pass_footnotes(omissions, rows, first_row, place)
+        return b"".join(every[: notes[-1] - line]) if notes else block
 
     def read() -> Iterator[Chunk]:
         blocks = chain(line_blocks(path, encoding, first_line, quoting=True), [(0, b"")])

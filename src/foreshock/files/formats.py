@@ -186,7 +186,7 @@ def _stata(path: Path) -> Sheet:
 
 
 def _workbook(path: Path, wanted: str | None) -> Sheet:
-    import openpyxl
+    import openpyxl  # Unlike calamine, it tells #DIV/0! from an empty cell.
 
     with _blaming(path, "an Excel workbook"):
         with zipfile.ZipFile(path) as archive:
@@ -203,8 +203,8 @@ def _workbook(path: Path, wanted: str | None) -> Sheet:
     omissions.named("other sheet", others, "with a table", "To read one, name it with --sheet")
     if data := rows[header.data_row :]:
         header.report(omissions, numbered, place)
-        footnotes = pass_footnotes(omissions, numbered[: header.data_row : -1], data[0], place)
-        del rows[len(rows) - footnotes :], numbered[len(numbered) - footnotes :]
+        notes = pass_footnotes(omissions, numbered[: header.data_row : -1], data[0], place)
+        del rows[len(rows) - len(notes) :], numbered[len(numbered) - len(notes) :]
     check_size(name, len(rows) * max(map(len, rows)) * _BYTES_TO_A_CELL, MAX_LOADED_BYTES)
     names, columns = [], []
     for title, *cells in zip_longest(header.names, *rows[header.data_row :], fillvalue=""):

@@ -18,7 +18,9 @@ TOTAL = re.compile(r"((grand |sub)?totals?|sum):?", re.IGNORECASE)
 _LEVELS = ("price", "ticker")
 _NUMBER = re.compile(r"[-+(]?[0-9.,]*[0-9](e[-+]?[0-9]+)?", re.IGNORECASE)
 _DATE = re.compile(r"\d{1,4}[-/. ]\w{1,9}[-/. ]\d{2,4}(?!\d)|[A-Za-z]{3,9} \d{1,2},? \d{4}")
-_REMARK = re.compile(r"(sources?|notes?):|©|\(c\) ", re.IGNORECASE)
+_FIGURE = re.compile(r"\W{0,2}\d[\d.,' ]*\W{0,2}")
+_REMARK = re.compile(r"(sources?|notes?):(\s|$)|©|\(c\) ", re.IGNORECASE)
+_SUMMARY = re.compile(r"average|mean|median|min(imum)?|max(imum)?|count", re.IGNORECASE)
 _PERIOD = re.compile(r"\d{4}(-\d\d|-?Q\d)")
 
 
@@ -89,11 +91,11 @@ def pass_footnotes(
     upwards: Iterable[tuple[int, Sequence[str]]],
     data: Sequence[str],
     place: Callable[[int], str],
-) -> int:
-    """How many of the numbered rows, from a table's last upwards, are blank or remarks."""
+) -> list[int]:
+    """The numbers of those rows, from a table's last upwards, that are blank or remarks."""
     notes = list(takewhile(lambda one: not _filled(one[1]) or _is_footnote(one[1], data), upwards))
     _report_notes(omissions, notes[::-1], data, place)
-    return len(notes)
+    return [number for number, _ in notes]
 
 
 def _is_footnote(row: Sequence[str], data: Sequence[str]) -> bool:
@@ -107,9 +109,12 @@ def _is_footnote(row: Sequence[str], data: Sequence[str]) -> bool:
     words = re.compile(r"[^\W\d]{3}" if is_dated else r"[^\W\d]{3}[ :]")
     if not holds_data(data) or _holds_date(row[:1]) or TOTAL.fullmatch(filled[0]):
         return False
-    if _REMARK.match(filled[0]) or (is_dated and words.search(row[0])):
+    if _REMARK.match(filled[0]) or (is_dated and _SUMMARY.fullmatch(filled[0])):
         return True
-    return len(filled) <= 2 and any(map(words.search, filled)) and not holds_data(row)
+    if any(_FIGURE.fullmatch(cell) and not _holds_date([cell]) for cell in filled):
+        return False
+    is_remark = len(filled) <= 2 and any(map(words.search, filled)) and not holds_data(row)
+    return is_remark or bool(is_dated and words.search(row[0]))
 
 
 def _report_notes(
@@ -128,6 +133,7 @@ def _report_notes(
         for line, row in notes
         # A single digit is a publisher's count of decimals, or its multiplier.
         if any(cell and (like_data or (cell[1:] and _NUMBER.fullmatch(cell))) for cell in row)
+        or _SUMMARY.fullmatch("".join(row[:1]).strip())
     ]
     if lines:
         fix = "If that is data, move it under the header and fill in its cells; otherwise delete it"

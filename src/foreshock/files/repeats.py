@@ -42,7 +42,7 @@ class Conflicts:
 
     def example(self) -> str:
         key, time = self.first[0]
-        return f"{key!r} at {_moment(time)}"
+        return f"{key!r} at {_format_when(time)}"
 
 
 def find_conflicts(chunks: Iterable[Ticks]) -> Conflicts:
@@ -86,7 +86,7 @@ def judge_conflicts(reader: TickReader, conflicts: Conflicts, events: int) -> li
     key, time = rows[_IDENTITY].iloc[0]
     cause = (
         f"took {counted(conflicts.count, 'row')} for a correction of another with the same key and "
-        f"time, such as {key!r} at {_moment(time)} ({_place(reader, rows)})"
+        f"time, such as {key!r} at {_format_when(time)} ({_place(reader, rows)})"
     )
     fix = "If they are different series, give each a key of its own; otherwise delete the wrong row"
     return [Diagnostic("assumed", sheet.name, cause, fix)]
@@ -104,7 +104,7 @@ def judge_indicators(columns: Columns, chunks: Iterable[Sequence[Record]]) -> li
                 count += 1
                 example = example or (
                     f"{one.series!r} of {one.entity!r} for {one.period!r} is both {other:.10g} "
-                    f"and {one.value:.10g} at {_moment(one.time)}"
+                    f"and {one.value:.10g} at {_format_when(one.time)}"
                 )
             stated[identity] = one.value
     if not count:
@@ -168,7 +168,7 @@ def _question(reader: TickReader, column: int, apart: pd.DataFrame) -> InputErro
         keys = shlex.quote(f"{reader.key_field}={title}")
         fix = f"if {title!r} holds the keys, pass --column {keys}; otherwise {fix}"
     place = f"{reader.columns.sheet.name}, {_place(reader, rivals)}"
-    return InputError(f"{place}: {key!r} at {_moment(time)} is {values}; {fix}")
+    return InputError(f"{place}: {key!r} at {_format_when(time)} is {values}; {fix}")
 
 
 def _place(reader: TickReader, rows: pd.DataFrame) -> str:
@@ -177,5 +177,5 @@ def _place(reader: TickReader, rows: pd.DataFrame) -> str:
     return chunk.place(row).removeprefix(f"{reader.columns.sheet.name}, ")
 
 
-def _moment(time: int) -> str:
+def _format_when(time: int) -> str:
     return format_day(time // DAY) if time % DAY == DAY - 1 else format_time(time)

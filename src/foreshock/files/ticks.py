@@ -30,6 +30,7 @@ _OTHER_VALUE_NAMES = (
     *("price", "value", "pxlast", "lastprice", "last", "rate", "yield", "obsvalue", "mid"),
 )
 _VALUE_NAMES = (*_CLOSE_NAMES, *_OTHER_VALUE_NAMES)
+_FLAGS = {"", "0", "1", "y", "n", "yes", "no", "true", "false"}
 _BAR_NAMES = {"open", "high", "low", "volume"}
 _BAR_STARTS = ("open", "high", "low", "otwarcie", "najwyzszy", "najnizszy")
 TRADE_NAMES = {"size", "quantity", "qty", "side", "exchange", "venue", "condition"}
@@ -73,7 +74,7 @@ class TickReader:
         columns, keys = self.columns, self._keys
         code_of: dict[str, int] = {}
         for part, chunk in enumerate(columns.chunks()):
-            moments, dated = self._times.read(chunk)
+            times, dated = self._times.read(chunk)
             values, traded = columns.numbers.read(chunk, self._values).T, None
             known = ~np.isnan(values)
             lost = ~known if self.key_column is not None else known[:0]
@@ -96,7 +97,7 @@ class TickReader:
                     raise InputError(f"{columns.sheet.name}: more than {limit}")
                 keys = keys if len(keys) == len(code_of) else list(code_of)
                 codes = np.array(recoded, np.int64)[codes[rows]]
-            ticks = Ticks(keys, codes, moments[rows], values[known], dated[rows])
+            ticks = Ticks(keys, codes, times[rows], values[known], dated[rows])
             yield Part(ticks, None if traded is None else traded[known], chunk, rows)
 
     def _layout(self, stem: str) -> list[int]:
@@ -106,15 +107,7 @@ class TickReader:
         self.key_column = columns.take(self.key_field, key_names)
         if self.key_column is not None and not set(_CLOSE_NAMES) & set(map(plain, header)):
             columns.refuse_rivals(field, _OTHER_VALUE_NAMES)
-        value = columns.take(field, _VALUE_NAMES)
-        traded = None
-        if value is not None and plain(header[value]) == field == "price":
-            is_chosen = field in columns.options.columns
-            if (
-                not is_chosen
-                and (adjusted := columns.take("adjclose", _ADJUSTED_NAMES)) is not None
-            ):
-                value, traded = adjusted, value
+        value, traded = self._take_value()
         series = columns.series(columns.rest())
         if self.key_column is not None and value is None and len(series) == 1:
             return series
@@ -129,10 +122,25 @@ class TickReader:
             return series
         self._keys = [stem[:MAX_KEY_LENGTH]] if self.key_column is None else []
         self.is_adjusted = self._kind == "prices" and plain(header[value]) in _ADJUSTED_NAMES
-        if self.is_adjusted and traded is None:
-            traded = columns.take("close", _TRADED_NAMES)
-        self._traded = [] if traded is None else [traded]
+        self._traded = [traded] if self.is_adjusted and traded is not None else []
         return [value]
+
+    def _take_value(self) -> tuple[int | None, int | None]:
+        """The column of values and, if they are adjusted, that of the closes as traded."""
+        columns, field, sheet = self.columns, self._value_field, self.columns.sheet
+        names = list(map(plain, sheet.header))
+        if "adjusted" in names:
+            cells = as_text(sheet.first.columns[names.index("adjusted")]).unique().to_pylist()
+            if set(map(str.lower, cells)) <= _FLAGS:
+                columns.take("adjusted")
+        value = columns.take(field, _VALUE_NAMES)
+        if value is None or self._kind != "prices":
+            return value, None
+        if names[value] in _ADJUSTED_NAMES:
+            return value, columns.take("close", _TRADED_NAMES)
+        is_traded = field not in columns.options.columns and not set(names) & set(_TRADED_NAMES)
+        adjusted = columns.take("adjclose", _ADJUSTED_NAMES) if is_traded else None
+        return (value, None) if adjusted is None else (adjusted, value)
 
     def _two_row_layout(self) -> list[int]:
         """yfinance names the field on one row and the ticker on the other, in either order."""

@@ -40,7 +40,7 @@ _EXCEL_DAYS_TO_1970 = 25_569
 
 
 @dataclass(frozen=True)
-class _Moments:
+class _Timestamps:
     clock: Ints
     """Milliseconds as on the writer's wall clock; NEVER where the cell is no time."""
     offset: Ints | int
@@ -61,21 +61,21 @@ class TimeReader:
 
     def read(self, chunk: Chunk) -> tuple[Ints, Flags]:
         """Each row's time, and whether it is a date, which stands for the day's last moment."""
-        moments = self._parse(chunk)
-        wrong = (moments.clock < EARLIEST) | (moments.clock >= LATEST)
+        stamps = self._parse(chunk)
+        wrong = (stamps.clock < EARLIEST) | (stamps.clock >= LATEST)
         if wrong.any():
             row = int(wrong.argmax())
             cells = self._cells(chunk)
             cause = f"{quoted(cells, row)} is not a date or time between 1800 and 2199"
             cause = "the time is missing" if is_blank(cells)[row] else cause
             raise self._sheet.error(chunk, row, self.column, cause)
-        dated = moments.dated
-        if not dated.all() and not (moments.clock % DAY).any() and self._all_midnight:
+        dated = stamps.dated
+        if not dated.all() and not (stamps.clock % DAY).any() and self._all_midnight:
             dated = np.ones_like(dated)
-        offset = np.where(dated, 1 - DAY, moments.offset)
+        offset = np.where(dated, 1 - DAY, stamps.offset)
         if (local := offset == NEVER).any():
-            offset[local] = self._zone_offsets(chunk, moments.clock, local)
-        return moments.clock - offset, dated
+            offset[local] = self._zone_offsets(chunk, stamps.clock, local)
+        return stamps.clock - offset, dated
 
     def _cells(self, chunk: Chunk) -> Cells:
         cells = chunk.columns[self.column]
@@ -91,16 +91,16 @@ class TimeReader:
         clock = pc.replace_substring_regex(clock, r"^(\d\d)(\d\d)$", r"\1:\2")
         return as_text(pc.binary_join_element_wise(days, clock, " "))
 
-    def _parse(self, chunk: Chunk) -> _Moments:
+    def _parse(self, chunk: Chunk) -> _Timestamps:
         cells = self._cells(chunk)
-        if _is_moment(cells):
+        if _is_timestamp(cells):
             return _from_arrow(cells)
         if self._number_size is not None:
             return self._from_numbers(_numbers(cells), self._number_size)
         text = as_text(cells)
         return _from_iso(text) or self._from_text(text)
 
-    def _from_text(self, text: Cells) -> _Moments:
+    def _from_text(self, text: Cells) -> _Timestamps:
         # Ticks share their times, so each distinct one is taken apart once.
         distinct = text.dictionary_encode()
         parts = pc.extract_regex(distinct.dictionary, _PARTS)
@@ -126,9 +126,11 @@ class TimeReader:
         if epoch.any():
             clock[epoch] = _whole(self._from_epochs(_numbers(distinct.dictionary.filter(epoch))))
         rows = distinct.indices.to_numpy()
-        return _Moments(np.where(valid, clock, NEVER)[rows], offset[rows], (dated & ~epoch)[rows])
+        return _Timestamps(
+            np.where(valid, clock, NEVER)[rows], offset[rows], (dated & ~epoch)[rows]
+        )
 
-    def _from_numbers(self, numbers: Floats, size: float) -> _Moments:
+    def _from_numbers(self, numbers: Floats, size: float) -> _Timestamps:
         """Years, spreadsheet serials, YYYYMMDD or epoch counts: their sizes do not overlap."""
         written_dates = 1800 <= size < 2200 or 18e6 <= size < 22e6
         offset = NEVER
@@ -140,7 +142,7 @@ class TimeReader:
             clock = np.round((numbers - _EXCEL_DAYS_TO_1970) * DAY / SECOND) * SECOND
         else:
             clock, offset = self._from_epochs(numbers), 0
-        return _Moments(_whole(clock), offset, np.full(len(clock), written_dates))
+        return _Timestamps(_whole(clock), offset, np.full(len(clock), written_dates))
 
     def _from_epochs(self, counts: Floats) -> Floats:
         sizes = _sizes(counts)
@@ -176,7 +178,7 @@ class TimeReader:
     def _is_compact(self) -> bool:
         """Whether times are written like 202403011430."""
         cells = self._sheet.first.columns[self.column][:1000]
-        if _is_moment(cells):
+        if _is_timestamp(cells):
             return False
         return bool(pc.all(pc.match_substring_regex(as_text(cells), f"^{COMPACT_TIME}$")).as_py())
 
@@ -230,8 +232,8 @@ class TimeReader:
 
 def holds_times(cells: Cells, every: bool = False) -> bool:
     """Whether the first filled cell, or every one, is a date or time other than a bare number."""
-    if _is_moment(cells) or is_numeric(cells):
-        return _is_moment(cells)
+    if _is_timestamp(cells) or is_numeric(cells):
+        return _is_timestamp(cells)
     if cells[0].is_valid and plain_numbers(cells[:1]) is not None:
         return False
     text = as_text(cells if every else cells[:100])
@@ -244,7 +246,7 @@ def holds_times(cells: Cells, every: bool = False) -> bool:
     )
 
 
-def _is_moment(cells: Cells) -> bool:
+def _is_timestamp(cells: Cells) -> bool:
     return pa.types.is_date(cells.type) or pa.types.is_timestamp(cells.type)
 
 
@@ -263,13 +265,13 @@ def _offset(zone: str) -> int:
     return (hours * HOUR + minutes * MINUTE) * (-1 if zone[0] == "-" else 1)
 
 
-def _from_iso(text: Cells) -> _Moments | None:
+def _from_iso(text: Cells) -> _Timestamps | None:
     """Arrow's own parser, which takes a chunk of ISO 8601 whose zones are all written alike."""
     zone = _ISO_ZONE.search(text[0].as_py())
     try:
         if zone is None:
             dated = pc.binary_length(text).to_numpy() == len("2024-03-01")
-            return _Moments(_milliseconds(text.cast(pa.timestamp("ns"))), NEVER, dated)
+            return _Timestamps(_milliseconds(text.cast(pa.timestamp("ns"))), NEVER, dated)
         utc = clock = _milliseconds(text.cast(pa.timestamp("ns", "UTC")))
         if not pc.all(pc.ends_with(text, "Z")).as_py():
             if not pc.all(pc.equal(pc.utf8_slice_codeunits(text, -3, -2), ":")).as_py():
@@ -278,15 +280,15 @@ def _from_iso(text: Cells) -> _Moments | None:
             clock = utc + _offsets(zones)
     except pa.ArrowInvalid:
         return None
-    return _Moments(clock, clock - utc, np.zeros(len(text), np.bool_))
+    return _Timestamps(clock, clock - utc, np.zeros(len(text), np.bool_))
 
 
-def _from_arrow(cells: Cells) -> _Moments:
+def _from_arrow(cells: Cells) -> _Timestamps:
     dated = np.full(len(cells), pa.types.is_date(cells.type))
     if getattr(cells.type, "tz", None) is None:
-        return _Moments(_milliseconds(cells), NEVER, dated)
+        return _Timestamps(_milliseconds(cells), NEVER, dated)
     clock = _milliseconds(pc.local_timestamp(cells))
-    return _Moments(clock, clock - _milliseconds(cells), dated)
+    return _Timestamps(clock, clock - _milliseconds(cells), dated)
 
 
 def _milliseconds(stamps: Cells) -> Ints:
