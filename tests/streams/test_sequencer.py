@@ -191,6 +191,53 @@ def test_a_delayed_feed_goes_on_paging_after_a_position_at_the_true_time(delay):
         return [alert for frame in frames for alert in engine.step(frame).alerts], engine.firing()
 
     live, [page] = alerts(log)
+    assert live == [page]
     assert page.rule == "SharpFall"
     assert page.time - (opening + delay + 200 * 10_000) < 2 * MINUTE
     assert alerts(decode_entry(encode_entry(entry), "the log") for entry in log)[0] == live
+
+
+def silences(ticks, position_at, delay, until):
+    """When FeedSilent fires, in minutes. ``ticks`` has each one's arrival and its own minute."""
+    desk, opening = desk_of(only=("rolling", "feeds")), parse_time("2024-03-05T15:00Z")[0]
+    sequencer, engine, fired, ends = Sequencer(desk), Engine(desk), [], {"t": [0], "p": [0]}
+    for wall in range(opening, opening + until * MINUTE, 10_000):
+        minute, log = (wall - opening) / MINUTE, []
+        sent = [
+            ("t", "prices", Ticks.of([("A", opening + own * MINUTE - delay, 100.0, False)]))
+            for arrival, own in ticks
+            if arrival == minute
+        ]
+        sent += [("p", "positions", [Position("core", "A", wall, 1.0)])] * (minute == position_at)
+        for topic, kind, events in sent:
+            [offset] = ends[topic]
+            arrivals, latest = admit(desk, kind, events, np.array([offset]), wall)
+            log.append(Update((topic, 0), offset, offset + 1, latest, {kind: arrivals}))
+            ends = ends | {topic: [offset + 1]}
+        for entry in (*log, Heartbeat(wall, ends)):
+            for frame in sequencer.apply(entry):
+                fired += [minute for one in engine.step(frame).alerts if one.state == "firing"]
+            stored, sequencer = sequencer.snapshot(), Sequencer(desk)
+            sequencer.restore(stored)
+    return fired
+
+
+@pytest.mark.parametrize("delay", [10 * MINUTE, 5 * HOUR])
+@pytest.mark.parametrize("position_at", [4.5, 10, 21])
+def test_a_delayed_feed_is_silent_only_once_it_has_stopped(delay, position_at):
+    [fired] = silences([(minute, minute) for minute in range(20)], position_at, delay, until=30)
+    assert 19 + 5 <= fired <= 19 + 7
+
+
+def test_a_backlog_that_ends_long_ago_is_not_taken_for_a_delayed_feed():
+    backlog = [(minute // 10 / 2, minute) for minute in range(30)]
+    [fired] = silences(backlog, position_at=2, delay=2 * HOUR, until=12)
+    assert fired < 4
+
+
+def test_a_workers_own_outage_is_not_taken_for_a_delay():
+    clock = Sequencer(DESK).clock
+    for wall, latest in [(0, 0), (1000, 1000), (HOUR, 2000), (HOUR + 1000, HOUR)]:
+        clock.advance(("t", 0), latest + 1, latest)
+        clock.beat(Heartbeat(wall, {"t": [latest + 1]}))
+    assert clock.skipped_by(2 * HOUR) == 0

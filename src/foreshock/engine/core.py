@@ -6,7 +6,7 @@ from typing import Any
 
 from foreshock.archive import Tree
 from foreshock.desk import Desk
-from foreshock.diagnostics import Diagnostic
+from foreshock.diagnostics import Diagnostic, by_seriousness
 from foreshock.engine.alerts import Alert
 from foreshock.engine.diagnosis import Diagnosis
 from foreshock.engine.framing import conflate, step_end
@@ -67,6 +67,8 @@ class Engine:
         self._step = int(desk.step)
         self._diagnosis = Diagnosis(desk, self.registry, self.view, self._ledger)
         self.view.diagnosis = self._diagnosis
+        self.history_notes: list[Diagnostic] = []
+        """What was left out of the files on which a live desk was warmed, or assumed of them."""
 
     @property
     def time(self) -> int:
@@ -88,6 +90,9 @@ class Engine:
             times = f"{format_time(frame.time)} does not follow {format_time(self.time)}"
             raise ValueError(f"frames must be in time order: {times}")
         outcome = Outcome(frame.time)
+        if frame.skipped:
+            for series in (self.view.prices, self.view.rates):
+                series.pulses["delay"] += frame.skipped
         while moments := self._deadlines(until=frame.time - self._step):
             for moment in moments:
                 self._round(moment, {}, {}, outcome)
@@ -121,7 +126,7 @@ class Engine:
 
     def diagnostics(self) -> list[Diagnostic]:
         """What is being left out, assumed or not judged, each with its fix."""
-        return self._diagnosis.everything()
+        return by_seriousness([*self._diagnosis.everything(), *self.history_notes])
 
     def _deadlines(self, until: int) -> list[int]:
         """The empty steps in which a feed turns stale or a hold is up.

@@ -183,3 +183,5 @@ class Frame:
 
     time: int
     events: Events = field(default_factory=Events)
+    skipped: int = 0
+    """How far the desk's clock has just leapt, from a delayed feed's time towards the true one."""

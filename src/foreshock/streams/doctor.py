@@ -99,6 +99,7 @@ def _check_coverage(desk: Desk, evidence: _Evidence) -> Iterator[Finding]:
         engine = (evidence.state or DeskState.from_history(desk, wall_clock())).engine
     except ForeshockError, OSError:
         return  # An earlier check has said why.
+    engine.history_notes = []  # The check of the history has given them.
     if len(events := place(Events.join(evidence.latest), desk)):
         times = [int(ticks.times.max()) for ticks in events.ticks.values()]
         times += [record.time for records in events.records.values() for record in records]

@@ -128,7 +128,8 @@ class Sequencer:
             for start, stop in pairwise([*starts, len(indices)]):
                 ticks, records = steps.setdefault(int(indices[start]), ({}, {}))
                 (ticks if is_ticks else records)[kind] = events[start:stop]
-        return (Frame((i + 1) * self._step - 1, Events(*steps[i])) for i in sorted(steps))
+        ends = {(i + 1) * self._step - 1: steps[i] for i in sorted(steps)}
+        return (Frame(end, Events(*ends[end]), self.clock.skipped_by(end)) for end in ends)
 
     def snapshot(self) -> Tree:
         in_order = sorted(self._waiting, key=attrgetter("number"))

@@ -2,9 +2,12 @@
 
 from typing import Self
 
+import msgspec
+
 from foreshock import archive
 from foreshock.archive import Tree
 from foreshock.desk import Desk
+from foreshock.diagnostics import Diagnostic
 from foreshock.engine import Engine
 from foreshock.engine.framing import split, stream_frames
 from foreshock.errors import StoredDataError
@@ -34,11 +37,10 @@ class DeskState:
             return state
         # Reading files needs pandas, which a worker can otherwise do without.
         from foreshock.files import Timeline
-        from foreshock.files.omissions import log
 
         with Timeline(sources) as timeline:
             timeline.reconcile(desk)
-            log(timeline.diagnostics)
+            state.engine.history_notes = list(timeline.diagnostics)
             past = (split(chunk, now)[0] for chunk in timeline)
             for frame in stream_frames(past, desk):
                 state.engine.step(frame)
@@ -51,6 +53,8 @@ class DeskState:
         tree = archive.unpack(checkpoint, kind=_KIND, version=_VERSION, source=place)
         state = cls(desk)
         state.engine.restore(tree["engine"])
+        notes = tree.get("history_notes", [])
+        state.engine.history_notes = msgspec.convert(notes, list[Diagnostic])
         state.sequencer.restore(tree["sequencer"])
         state.log_offset, state.log_identity = tree["log_offset"], tree["log_identity"]
         return state
@@ -70,6 +74,7 @@ class DeskState:
         return {
             "engine": self.engine.snapshot(),
             "sequencer": self.sequencer.snapshot(),
+            "history_notes": msgspec.to_builtins(self.engine.history_notes),
             "log_offset": self.log_offset,
             "log_identity": self.log_identity,
         }

@@ -5,6 +5,9 @@ nothing to say would hold that back for ever, so heartbeats stand in for it: onc
 read all that the source held ``lateness`` after the desk first saw a time, the source is complete
 up to that time. When every source is silent, event time runs on with the wall clock, so that the
 last step closes and feeds turn stale. It keeps running until the events overtake it again.
+
+A desk whose every feed is delayed runs that far behind the wall clock. The first event that is
+less delayed makes event time leap, and nothing has been silent during such a leap.
 """
 
 from bisect import bisect_right
@@ -13,7 +16,7 @@ from operator import itemgetter
 import msgspec
 
 from foreshock.streams.log import Heartbeat, Source
-from foreshock.times import NEVER
+from foreshock.times import DAY, MINUTE, NEVER
 
 # Behind a long backlog, further heartbeats replace the newest. That only delays a step's close.
 _MOST_AWAITED = 512
@@ -47,6 +50,10 @@ class Watermark(msgspec.Struct):
     reached: int = NEVER
     """The furthest horizon so far."""
     wall: int = NEVER
+    delay: int = 0
+    """How far events are behind the wall clock, if they keep its pace as a backlog does not."""
+    leap: tuple[int, int] | None = None
+    """The middle and the length of a leap that no frame has yet crossed."""
 
     def progress(self, source: Source) -> Progress:
         topic, partition = source
@@ -59,7 +66,17 @@ class Watermark(msgspec.Struct):
         progress.position = position
         progress.latest = max(progress.latest, latest)
         progress.settle()
+        expected = self.wall - self.delay
+        if self.delay and (length := min(latest, self.wall) - expected) > MINUTE:
+            self.leap, self.delay = (expected + length // 2, length), 0
         self.latest = max(self.latest, latest)
+
+    def skipped_by(self, time: int) -> int:
+        """The length of a leap, for the first frame after it."""
+        if self.leap is None or time < self.leap[0]:
+            return 0
+        length, self.leap = self.leap[1], None
+        return length
 
     def beat(self, heartbeat: Heartbeat) -> None:
         if heartbeat.wall <= self.wall:
@@ -75,10 +92,18 @@ class Watermark(msgspec.Struct):
                 awaited.append((end, self.wall))
                 progress.settle()
         if self.latest > (self.sightings[-1][1] if self.sightings else NEVER):
+            if self.sightings:
+                self._learn_delay(*self.sightings[-1])
             del self.sightings[_MOST_SIGHTINGS:]
             self.sightings.append((self.wall, self.latest))
             if self.latest >= self.reached:
                 self.anchor = self.sightings[-1]
+
+    def _learn_delay(self, wall_before: int, latest_before: int) -> None:
+        delay, waited = self.wall - self.latest, self.wall - wall_before
+        keeps_pace = abs(self.latest - latest_before - waited) <= min(waited / 2, MINUTE)
+        is_steady = keeps_pace or abs(delay - self.delay) < MINUTE
+        self.delay = delay if is_steady and MINUTE < delay < DAY else 0
 
     def sources(self) -> list[Progress]:
         return [each for name, n in self.watched.items() for each in self.topics[name][:n]]
