@@ -48,7 +48,8 @@ FURTHER_DAYS = 12
 _LASTING, _LONGEST_GAP = 2 * HOUR, 10 * MINUTE
 _LASTING_DAYS = 60
 _TICKS_THAT_OUTVOTE_THE_FIRST = 3
-_RECENT_DAYS = 30
+EXCURSION_DAYS = 30
+"""For how long a change of size is remembered, in case the series jumps back."""
 
 BELIEVED, TAKEN = 8, 16
 """Marks from a review: a held bar was written; the tick itself needs nothing more."""
@@ -92,7 +93,7 @@ def review(
     value, repeated = _comparable(window, actions, tick), quoted == latest_quoted
     if not confirms(old, held, value, is_price):
         return _reject_held(doubt, further, time)
-    is_back = 0 < _excursion(window, doubt, held, screen) <= _RECENT_DAYS
+    is_back = 0 < _excursion(window, doubt, held, screen) <= EXCURSION_DAYS
     if is_back and is_within(held, value, FAR):
         return _believe(window, actions, doubt, further, screen, time)
     if not is_suspect(closes, old, held, is_price, repeated):
@@ -205,7 +206,7 @@ def _still_jumps(window: Window, actions: Floats, doubt: Any, screen: Screen) ->
 @in_place_kernel
 def _excursion(window: Window, doubt: Any, held: float, screen: Screen) -> int:
     closes, _, days, _, _ = window
-    former = doubt.former_value if doubt.held_day - doubt.former_day <= _RECENT_DAYS else math.nan
+    former = doubt.former_value if doubt.held_day - doubt.former_day <= EXCURSION_DAYS else math.nan
     return excursion(closes, days, len(closes) - 1, held, doubt.held_day, screen, former)
 
 

@@ -216,6 +216,41 @@ def test_once_a_jump_is_decided_the_record_is_as_if_it_had_been_known(
     assert latest(runs[0], "unconfirmed_positions") == 0
 
 
+@pytest.mark.parametrize("symbol", ["A", "B"])
+@pytest.mark.parametrize(
+    ("factor", "length"), [(0.01, 3), (100, 4), (-1, 2), (0, 3), (0.1, 2), (0.1, 6), (0.01, 17)]
+)
+def test_a_run_in_a_wrong_unit_leaves_no_mark_on_the_record(factor, length, symbol):
+    """Some are held throughout, and some believed for a time. The run crosses into a new year."""
+    days = pd.bdate_range("2020-11-02", "2022-02-04")
+    sent = walk(list(BOOK), days)
+    true, wrong = sent.copy(), days[days >= "2021-12-30"][:length]
+    sent.loc[wrong, symbol] *= factor
+    true.loc[wrong, symbol] = np.nan
+    runs = []
+    for prices in (sent, true):
+        run = desk().feed(rows(prices[: wrong[-1]]), positions=hold(BOOK, days[0]))
+        runs.append(restart(run, "").feed(rows(prices[days > wrong[-1]])))
+    assert record_of(runs[0]) == pytest.approx(record_of(runs[1]))
+
+
+def test_a_forecast_from_a_belied_price_raises_no_exception_on_the_next_day():
+    sent = PRICES[["A"]][:258].copy()
+    sent.iloc[-2:, 0] = sent.A.iloc[-3] * np.array([0.01, 0.995])
+    run = desk().feed(rows(sent), positions=hold({"A": 100}))
+    assert [latest(run, "return"), latest(run, "var_exceeded")] == pytest.approx([-0.005, 0])
+
+
+def test_a_wrong_unit_that_comes_and_goes_within_single_steps_leaves_no_mark():
+    run = desk().feed(rows(PRICES[:30]), positions=hold({"A": -10}))
+    close, before = PRICES.A.iloc[29], record_of(run)
+    for day, price in zip(DAYS[30:], [close / 10, close / 9, close], strict=False):
+        times = [f"{day:%Y-%m-%d}T10:00:{second}" for second in (10, 20)]
+        run.at(times[1], [("A", time, price) for time in times])
+    for name in ("drawdown", "total_profit", "annual_return"):
+        assert latest(run, name) == pytest.approx(before[name], abs=1e-9)
+
+
 def test_one_bad_tick_in_a_running_feed_pages_no_one_and_sets_no_trades_price():
     run = desk().feed(rows(PRICES[:255]), positions=hold({"A": 10}))
     close, alerts = PRICES.A.iloc[254], len(run.alerts)

@@ -15,6 +15,7 @@ from foreshock.feeds.status import CLOSED, LIVE, STALE
 from foreshock.kernels import in_place_kernel
 from foreshock.monitors.view import View
 from foreshock.risks.portfolio.quotes import Quotes
+from foreshock.risks.portfolio.track_record import amend_closing
 from foreshock.table import Column, Table
 from foreshock.times import DAY, NEVER
 
@@ -75,6 +76,14 @@ class Holdings:
         multipliers = self.table["multiplier"][self.rows]
         multipliers[np.isnan(multipliers)] = 1.0
         self._quantities: Floats = self.table["quantity"][self.rows] * multipliers
+
+    def restate(self, factors: Floats) -> None:
+        """Scale each instrument's values, unless its factor is NaN, so that no profit is made."""
+        places = np.flatnonzero(~np.isnan(factors[self.instruments]))
+        before = self.values[places]
+        self.values[places] = before * factors[self.instruments[places]]
+        grown = np.nan_to_num(np.abs(self.values[places]) - np.abs(before))
+        amend_closing(self._portfolios, self.owners[places], grown)
 
     def snapshot(self) -> Tree:
         self.table["value"][self.rows] = self.values

@@ -87,7 +87,7 @@ class Portfolio(Monitor[PortfolioSettings]):
         self._quotes.refresh(view)
         amended = self._unconfirmed.settle(view)
         totals, scenario_losses = self._holdings.revalue(view)
-        self._unconfirmed.book(totals["day"])
+        self._unconfirmed.book(view, totals["day"])
         traded, version = np.zeros(len(totals), np.bool_), self._quotes.version
         if view.positions:
             totals, scenario_losses, traded = self._trade(view, totals)

@@ -22,7 +22,7 @@ QUOTE = np.dtype([("price", "f8"), ("day", "i4"), ("status", "i1"), ("marks", "i
 ROUTE = np.dtype([("price", "i8"), ("rate", "i8"), ("unit", "f8"), ("inverted", "?")], align=True)
 """Where an instrument's price and rate are, and how they combine."""
 
-_LEGS = {"prices": "price", "rates": "rate"}
+LEGS = {"prices": "price", "rates": "rate"}
 _WILDEST_JUMP = 1000.0
 
 Latest = tuple[Floats, Days, Codes, Codes]
@@ -129,7 +129,7 @@ class Quotes:
 
     def _find_jumps(self, view: View) -> None:
         self.jumps = {}
-        for kind, leg in _LEGS.items():
+        for kind, leg in LEGS.items():
             series, rows = view.series(kind), self.routes[leg]
             if not len(held := (series.doubts["held_time"] != NEVER).nonzero()[0]):
                 continue
@@ -138,7 +138,7 @@ class Quotes:
                 row = int(rows[instrument])
                 time, day, value = ticks[row].tolist()
                 close = float(series.closes[row, -1]) * series.shares_now(row, day)
-                factor = self._effect(instrument, kind, close, value)
+                factor = self.effect(instrument, kind, close, value)
                 if instrument in self.jumps:
                     factor = np.nan
                 is_awaited = time - series.times(row) < HOUR and view.time - time < 2 * MINUTE
@@ -147,14 +147,14 @@ class Quotes:
 
     def correction(self, view: View, instrument: int, kind: str, day: int, value: float) -> float:
         """What turns the worth at a tick once held into that at the believed close of its day."""
-        series, row = view.series(kind), int(self.routes[_LEGS[kind]][instrument])
+        series, row = view.series(kind), int(self.routes[LEGS[kind]][instrument])
         if row < 0 or (bar := np.searchsorted(series.days[row], day, "right") - 1) < 0:
             return 1.0
         close = float(series.closes[row, bar]) * series.shares_now(row, day)
-        factor = self._effect(instrument, kind, value, close)
+        factor = self.effect(instrument, kind, value, close)
         return factor if abs(factor) <= _WILDEST_JUMP**2 else 1.0
 
-    def _effect(self, instrument: int, kind: str, old: float, new: float) -> float:
+    def effect(self, instrument: int, kind: str, old: float, new: float) -> float:
         if kind == "prices":
             return new / old if old else np.nan
         if not (old > 0 and new > 0):

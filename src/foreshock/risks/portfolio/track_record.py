@@ -42,8 +42,8 @@ _FRESH = {
 _ACCOUNT = np.dtype([(name, type(value)) for name, value in _FRESH.items()])
 _BASIS = np.dtype([("base", "f8"), ("drift", "f8"), ("last_year", "f8")])
 """What today's profit is a return on; gross exposure over that; the last year's growth."""
-_RECENT = np.dtype([("profit", "f8"), ("var", "f8"), ("peak", "f8"), ("peak_day", "i8")])
-"""What it takes to amend a day: its profit, and the forecast and the peak with which it opened."""
+_RECENT = np.dtype([*((n, "f8") for n in ("profit", "base", "var", "peak")), ("peak_day", "i8")])
+"""What it takes to amend a day: its profit and base, and the forecast and peak at its opening."""
 _RECENT_DAYS = 29
 _WIPED_OUT = 1e-12
 """What is left after a loss of 100% or more, so that later returns still compound."""
@@ -59,7 +59,7 @@ def new_record() -> Table:
         superseded=Column(0),
         basis=Column(np.array((0.0, 1.0, 1.0), _BASIS)),
         days=Column(np.int32(NO_BAR), (_RECENT_DAYS,)),
-        recent=Column(np.array((0.0, np.nan, 1.0, NO_BAR), _RECENT), (_RECENT_DAYS,)),
+        recent=Column(np.array((0.0, 0.0, np.nan, 1.0, NO_BAR), _RECENT), (_RECENT_DAYS,)),
     )
 
 
@@ -93,11 +93,53 @@ def booking(record: Table, rows: Ints, days: Ints) -> tuple[Ints, Floats]:
     return np.maximum(days, account["day"]), bases
 
 
-def amend(record: Table, row: int, day: int, profit: float, change: float, grown: float) -> None:
-    """Add to a recent day's profit, return and closing gross exposure."""
-    place = min(int(np.searchsorted(record["days"][row], day)), _RECENT_DAYS - 1)
+def days_since(record: Table, row: int, day: int) -> list[int]:
+    """A portfolio's recent days, from this one on."""
+    days = record["days"][row]
+    return days[days >= day].tolist()
+
+
+def amend(record: Table, row: int, day: int, profit: float, change: float | None = None) -> None:
+    """Add to a recent day's profit and return, which by default is that profit over its base."""
+    back, base = _find(record, row, day)
+    if change is None:
+        change = profit / base if base > 0 else 0.0
     year = int(np.datetime64(day, "D").astype("datetime64[Y]").astype(np.int64))
-    _amend(row, _columns(record), place - _RECENT_DAYS, year, profit, change, grown)
+    _amend(row, _columns(record), back, year, profit, change)
+
+
+def amend_opening(record: Table, row: int, day: int, grown: float) -> None:
+    """Add to the gross exposure with which a recent day opened."""
+    back, base = _find(record, row, day)
+    if not min(base, base + grown) > 0:
+        return
+    recent, var = record["recent"][row], record["recent"]["var"][row]
+    recent["base"][back] = base + grown
+    if back > -_RECENT_DAYS:
+        var[back] = _sound_forecast(var[back], var[back - 1], grown)
+    if back == -1:
+        record["basis"]["base"][row], record["account"]["opening_var"][row] = base + grown, var[-1]
+    change = float(np.nan_to_num(record["track"][row, _RETURN, back])) * -grown / (base + grown)
+    amend(record, row, day, 0.0, change)
+
+
+def amend_closing(record: Table, rows: Ints, grown: Floats) -> None:
+    """Add to the gross exposure with which the next day will open. Rows may repeat."""
+    account, grown = record["account"], np.bincount(rows, grown, len(record))
+    account["gross"] += grown
+    account["var"][rows] = _sound_forecast(account["var"], account["opening_var"], grown)[rows]
+
+
+def _sound_forecast(var: Floats, earlier: Floats, error: Floats | float) -> Floats:
+    """One made from a badly wrong value is no test of a day, so the one before stands in."""
+    return np.where((np.abs(error) > earlier) | np.isnan(var), earlier, var)
+
+
+def _find(record: Table, row: int, day: int) -> tuple[int, float]:
+    """A recent day's place, which is -1 for the open one, and its base."""
+    back = min(int(np.searchsorted(record["days"][row], day)) - _RECENT_DAYS, -1)
+    base = record["basis"]["base"][row] if back == -1 else record["recent"]["base"][row, back]
+    return back, float(base)
 
 
 def _columns(record: Table) -> Any:
@@ -174,7 +216,7 @@ def _open_day(
             account.sum_of_years += basis.last_year - 1
         account.whole_years += 1
         account.year, account.growth_by_new_year = year, account.growth
-    recent[-1].profit = account.profit
+    recent[-1].profit, recent[-1].base = account.profit, basis.base
     account.previous_day, account.day = account.day, day
     account.profit, account.opening_var = 0.0, account.var if account.gross else np.nan
     basis.base, basis.drift = account.gross, 1.0
@@ -192,9 +234,7 @@ def _open_day(
 
 
 @kernel
-def _amend(
-    row: int, columns: Any, back: int, year: int, profit: float, change: float, grown: float
-) -> None:
+def _amend(row: int, columns: Any, back: int, year: int, profit: float, change: float) -> None:
     """``back`` is -1 for the open day."""
     account, basis, track = columns[0][row], columns[1][row], columns[2][row]
     days, recent = columns[3][row], columns[4][row]
@@ -208,9 +248,6 @@ def _amend(
     if back == -1:
         account.profit = then.profit
         return
-    if basis.base and basis.base + grown > 0:
-        track[_RETURN, -1] *= basis.base / (basis.base + grown)
-        basis.base += grown
     if year < account.year:
         account.growth_by_new_year *= ratio
         if account.whole_years > 0:

@@ -12,13 +12,13 @@ from foreshock.archive import Tree
 from foreshock.arrays import Flags, Floats, Ints
 from foreshock.monitors.view import View
 from foreshock.risks.portfolio import track_record as record
+from foreshock.risks.portfolio.excursions import Excursions
 from foreshock.risks.portfolio.holdings import Holdings
 from foreshock.risks.portfolio.quotes import Jump, Quotes
 from foreshock.table import Table
 
 _NEGLIGIBLE = 0.001
 """Of gross exposure."""
-_NO_ROWS: Ints = np.empty(0, np.int64)
 
 
 class Unconfirmed:
@@ -26,38 +26,40 @@ class Unconfirmed:
         self._record = portfolios
         self._holdings = holdings
         self._quotes = quotes
+        self._excursions = Excursions(portfolios, holdings, quotes)
         self._booked: dict[int, tuple[str, int, int, float]] = {}
         """The tick behind each instrument's value at the end of the last step."""
 
     def settle(self, view: View) -> Ints:
         """Before a revaluation: correct what rested on ticks now decided. Returns whose it was."""
         now = self._ticks()
+        amended = self._excursions.settle(view, {one: t[2] for one, t in self._booked.items()})
         ended = {one: tick for one, tick in self._booked.items() if now.get(one) != tick}
         if not ended:
-            return _NO_ROWS
+            return amended
         holdings, table = self._holdings, self._holdings.table
         factors = np.full(len(self._quotes.symbols), np.nan)
         for instrument, (kind, _, day, value) in ended.items():
             factors[instrument] = self._quotes.correction(view, instrument, kind, day, value)
+            self._excursions.begin(view, instrument, (kind, day, value))
             del self._booked[instrument]
-        places = np.flatnonzero(~np.isnan(factors[holdings.instruments]))
-        before = holdings.values[places]
-        holdings.values[places] = before * factors[holdings.instruments[places]]
-        grown = np.nan_to_num(np.abs(holdings.values[places]) - np.abs(before))
-        np.add.at(self._record["account"]["gross"], holdings.owners[places], grown)
         rows = np.flatnonzero(~np.isnan(factors[table["instrument"]]))
         changes = factors[table["instrument"][rows]] - 1
         wrong = np.flatnonzero(changes)
         for row, change in zip(rows[wrong].tolist(), changes[wrong].tolist(), strict=True):
             value, weight, day = table["booked"][row].tolist()
             if value:
-                amounts = value * change, weight * change, abs(value) * (abs(1 + change) - 1)
-                record.amend(self._record, int(table["owner"][row]), day, *amounts)
+                owner, grown = int(table["owner"][row]), abs(value) * (abs(1 + change) - 1)
+                record.amend(self._record, owner, day, value * change, weight * change)
+                for later in record.days_since(self._record, owner, day + 1):
+                    record.amend_opening(self._record, owner, later, grown)
+        holdings.restate(factors)
         table["booked"][rows] = 0
-        return table["owner"][rows]
+        return np.append(amended, table["owner"][rows])
 
-    def book(self, days: Ints) -> None:
+    def book(self, view: View, days: Ints) -> None:
         """After it, and before trades: note what each new jump was worth, and on which day."""
+        self._excursions.follow(view, days)
         if new := [one for one in self._ticks() if one not in self._booked]:
             holdings = self._holdings
             places = np.flatnonzero(np.isin(holdings.instruments, new) & ~np.isnan(holdings.values))
@@ -91,9 +93,11 @@ class Unconfirmed:
         return {one: (j.kind, j.time, j.day, j.value) for one, j in jumps if j.is_plausible}
 
     def snapshot(self) -> Tree:
-        return {"ticks": [[self._quotes.symbols[one], *t] for one, t in self._booked.items()]}
+        ticks = [[self._quotes.symbols[one], *tick] for one, tick in self._booked.items()]
+        return {"ticks": ticks, "excursions": self._excursions.snapshot()}
 
     def restore(self, snapshot: Tree) -> None:
+        self._excursions.restore(snapshot["excursions"])
         for symbol, kind, time, day, value in snapshot["ticks"]:
             self._booked[int(self._quotes.add([symbol])[0])] = (kind, time, day, value)
 
