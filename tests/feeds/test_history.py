@@ -58,6 +58,20 @@ def test_any_order_gives_the_same_bars_peak_and_scores(
     assert "BadTick" not in {alert.rule for alert in run.alerts}
 
 
+@pytest.mark.parametrize(
+    "arrivals",
+    [
+        {699: 30, 600: 30, 598: 30, 610: 30, 605: 12},
+        {699: 30, 300: 70, 600: 30, 642: 28, 621: 19},
+        {300: 45, 370: 40, 450: 20, 520: 42},
+    ],
+    ids=["a week apart", "a month apart", "gaps alike"],
+)
+def test_daily_closes_that_are_evenly_spaced_by_chance_are_no_bad_ticks(arrivals):
+    run = arriving([[("A", DAYS[place], price)] for place, price in arrivals.items()])
+    assert closes(run) == [arrivals[place] for place in sorted(arrivals)]
+
+
 @pytest.mark.parametrize("step", [1, -1])
 @pytest.mark.parametrize("place", [50, 380])
 def test_a_crash_in_the_history_is_no_bad_tick(step, place):

@@ -43,6 +43,7 @@ OLD_CLOSE = np.dtype(
 """The last close to come from before the window. Another tick may yet replace or belie it."""
 NO_OLD_CLOSE = np.array((0, NEVER, NO_BAR, np.nan, np.nan, NO_BAR, np.nan), OLD_CLOSE)
 
+_MONTH = 365.25 / 12
 _WIDER_IN_A_HOLE = 4.0
 """The least spread where bars are missing, since they may yet bear a jump out."""
 
@@ -119,7 +120,7 @@ def _is_spike(window: Window, before: int, close: Close, after: int, screen: Scr
             and is_suspect(closes[after:], later, value, screen[0], True)
         )
     wider = 1.0
-    if not _are_neighbours(day_before, day, day_after):
+    if not _are_neighbours(window, before, day, after):
         wider = max(spread(max(day - day_before, day_after - day)), _WIDER_IN_A_HOLE)
     if not is_jump(closes[: before + 1], earlier, value, screen, wider):
         return False
@@ -127,11 +128,20 @@ def _is_spike(window: Window, before: int, close: Close, after: int, screen: Scr
 
 
 @in_place_kernel
-def _are_neighbours(before: int, day: int, after: int) -> bool:
-    """Whether three days are weekdays in a row, or a week or a month apart."""
-    gaps = day - before, after - day
-    is_weekly, is_monthly = gaps == (7, 7), min(gaps) >= 28 and max(gaps) <= 31
-    return weekdays_before(after) - weekdays_before(before) <= 2 or is_weekly or is_monthly
+def _are_neighbours(window: Window, before: int, day: int, after: int) -> bool:
+    """Whether a day and the bars round it are weekdays in a row, or weeks or months in a row."""
+    first, last = _close(window, before)[0], _close(window, after)[0]
+    if weekdays_before(last) - weekdays_before(first) <= 2:
+        return True
+    period, leeway = (7.0, 0) if last - first == 14 else (_MONTH, 3)
+    if max(abs(day - first - period), abs(last - day - period)) > leeway:
+        return False
+    # Daily bars that come out of order may be so spaced by chance, but the next ones then are not.
+    for further in (_close(window, before - 1)[0], _close(window, after + 1)[0]):
+        periods = (further - day) / period
+        if further != NO_BAR and abs(periods - round(periods)) > (leeway + 0.5) / period:
+            return False
+    return True
 
 
 @in_place_kernel

@@ -19,6 +19,7 @@ GROSS = 50.0
 _BARS_TO_KNOW_A_RATE = 20
 _SHARE_THAT_CONFIRMS = 1 / 3
 _WEEK = 5
+_LONGEST_MONTH = 35
 _LEAST_PRICE = math.ulp(0.0)
 
 Screen = tuple[bool, float]
@@ -35,9 +36,9 @@ def spread(days: int) -> float:
 def spread_after(days: Days, day: int) -> float:
     """The same from the last bar to a new day, unless such gaps are the series' cadence."""
     gap = day - days[-1]
-    if gap <= _WEEK or (days[-2] != NO_BAR and 4 * abs(gap - (days[-1] - days[-2])) <= gap):
-        return 1.0
-    return spread(gap)
+    # Longer gaps are alike by chance when history comes out of order.
+    is_cadence = gap <= _LONGEST_MONTH and days[-2] != NO_BAR
+    return 1.0 if is_cadence and 4 * abs(gap - (days[-1] - days[-2])) <= gap else spread(gap)
 
 
 @in_place_kernel
