@@ -13,6 +13,7 @@ from foreshock.analysis.tracks import Track
 from foreshock.models.alarms import Terms
 from foreshock.reports import COLOURS, Report
 from foreshock.reports.recorded_rules import RULES_FILE
+from foreshock.text import counted
 from foreshock.times import format_duration
 
 CAVEAT = (
@@ -104,8 +105,8 @@ def _remarks(proposal: ProposedRule) -> Iterator[str]:
         if verdict and verdict.episodes and verdict.beats_chance != "yes":
             flag = "NO BETTER THAN CHANCE" if verdict.beats_chance == "no" else "MAY BE CHANCE"
             yield (
-                f"{flag} {where}: it warned of {verdict.warned} episodes, and the same alert at "
-                f"random times of {verdict.chance_warned:.1f}."
+                f"{flag} {where}: it warned of {counted(verdict.warned, 'episode')}, and the same "
+                f"alert at random times of {verdict.chance_warned:.1f}."
             )
     dropped = [f"hold of {format_duration(old.hold)}"] if old.hold else []
     dropped += [f"confidence of {old.confidence:.0%}"] if old.confidence else []

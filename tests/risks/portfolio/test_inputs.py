@@ -251,6 +251,16 @@ def test_a_wrong_unit_that_comes_and_goes_within_single_steps_leaves_no_mark():
         assert latest(run, name) == pytest.approx(before[name], abs=1e-9)
 
 
+def test_the_desks_index_is_the_benchmark_unless_another_is_named():
+    prices = PRICES[:300].rename(columns={"INDEX": "SP500"})
+    unnamed, named = (
+        desk(text).feed(rows(prices), positions=hold(BOOK)) for text in ("", 'benchmark = "SP500"')
+    )
+    for metric in ("stressed_var", "beta"):
+        assert latest(unnamed, metric) == latest(named, metric) is not None
+    assert "taken to be SP500" in diagnostics(unnamed, "assumed")
+
+
 def test_one_bad_tick_in_a_running_feed_pages_no_one_and_sets_no_trades_price():
     run = desk().feed(rows(PRICES[:255]), positions=hold({"A": 10}))
     close, alerts = PRICES.A.iloc[254], len(run.alerts)

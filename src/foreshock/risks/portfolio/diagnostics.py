@@ -78,13 +78,18 @@ class Gaps:
 
     def _of_settings(self, view: View) -> Iterator[Diagnostic]:
         settings = self.settings
-        if settings.benchmark is None:
+        benchmark, fix = settings.benchmark_symbol, "Set `benchmark` to an index's symbol"
+        has_benchmark = benchmark in view.prices.row_of
+        if settings.benchmark is None and has_benchmark:
+            yield Diagnostic("assumed", TABLE, f"the benchmark is taken to be {benchmark}", fix)
+        elif settings.benchmark is None:
             cause = "no benchmark is named, so beta, treynor and the stressed figures are unknown"
-            yield Diagnostic("missing_input", TABLE, cause, "Set `benchmark` to an index's symbol")
-        elif settings.benchmark in view.prices.row_of and not self.crisis.is_known(view):
+            yield Diagnostic("missing_input", TABLE, cause, fix)
+        if has_benchmark and not self.crisis.is_known(view):
             cause = "it lacks a quarter of daily closes, so the stressed figures are unknown"
-            subject = f"prices/{settings.benchmark}"
-            yield Diagnostic("missing_input", subject, cause, "Send its daily history")
+            yield Diagnostic(
+                "missing_input", f"prices/{benchmark}", cause, "Send its daily history"
+            )
         if settings.risk_free == 0:
             cause = "Sharpe, Sortino and Treynor ratios take the risk-free rate as 0"
             fix = "Set `risk_free` to percent a year, or to a series on rates"

@@ -13,7 +13,7 @@ from foreshock.monitors.view import View
 from foreshock.risks.portfolio import proxies, unconfirmed
 from foreshock.risks.portfolio.performance import Performance
 from foreshock.risks.portfolio.quotes import Quotes
-from foreshock.risks.portfolio.return_history import NO_BENCHMARK, ReturnHistory
+from foreshock.risks.portfolio.return_history import ReturnHistory
 from foreshock.risks.portfolio.risk import STRESSED
 from foreshock.risks.portfolio.settings import PortfolioSettings
 from foreshock.risks.portfolio.stress_period import Crisis
@@ -156,9 +156,11 @@ class Breakdown:
     def _metric_notes(self, metric: str) -> Iterator[str]:
         settings, view = self.settings, self.view
         if metric in ("beta", "treynor", *STRESSED):
-            if self.past.benchmark == NO_BENCHMARK:
+            if settings.benchmark_symbol in view.prices.row_of:
+                yield f"The benchmark is {settings.benchmark_symbol}."
+            elif settings.benchmark is None:
                 yield "This figure needs a `benchmark` in the desk file."
-            elif view.row(Input("prices", settings.benchmark)) is None:
+            else:
                 yield f"No price has arrived for the benchmark {settings.benchmark}."
         if metric in STRESSED and self.crisis.is_known(view):
             first, last = (format_day(int(self.crisis.days[place])) for place in (1, -1))

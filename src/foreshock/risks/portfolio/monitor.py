@@ -19,8 +19,8 @@ from foreshock.risks.portfolio.explanation import Breakdown
 from foreshock.risks.portfolio.holdings import Holdings
 from foreshock.risks.portfolio.names import Names
 from foreshock.risks.portfolio.profits import Profits
-from foreshock.risks.portfolio.quotes import Quotes
-from foreshock.risks.portfolio.return_history import NO_BENCHMARK, ReturnHistory
+from foreshock.risks.portfolio.quotes import UNHEARD, Quotes
+from foreshock.risks.portfolio.return_history import ReturnHistory
 from foreshock.risks.portfolio.settings import PortfolioSettings
 from foreshock.risks.portfolio.stress import highest_probability
 from foreshock.risks.portfolio.stress_period import Crisis
@@ -62,13 +62,11 @@ class Portfolio(Monitor[PortfolioSettings]):
         self._record = record.new_record()
         self._quotes = Quotes(settings)
         self._holdings = Holdings(self._record, self._quotes)
-        benchmark = (
-            self._quotes.add([settings.benchmark])[0] if settings.benchmark else NO_BENCHMARK
-        )
+        [benchmark] = self._quotes.add([settings.benchmark_symbol])
         self._past = ReturnHistory(
             settings.window_days, int(benchmark), self._quotes, self._holdings
         )
-        self._crisis = Crisis(settings.benchmark, self._quotes)
+        self._crisis = Crisis(settings.benchmark_symbol, self._quotes)
         self._profits, self._crisis_profits = Profits(self._holdings), Profits(self._holdings)
         self._unconfirmed = Unconfirmed(self._record, self._holdings, self._quotes)
         self._names = Names(settings, self._holdings, self._quotes)
@@ -175,9 +173,7 @@ class Portfolio(Monitor[PortfolioSettings]):
             self._derive(view)
 
     def _derive(self, view: View) -> None:
-        rewritten = self._past.refresh(view)
-        if self.settings.benchmark:
-            self._crisis.refresh(view, rewritten)
+        self._crisis.refresh(view, self._past.refresh(view))
         self._names.refresh(view)
 
     def _trade(self, view: View, before: NDArray[Any]) -> tuple[NDArray[Any], Floats, Flags]:
@@ -249,7 +245,7 @@ class Portfolio(Monitor[PortfolioSettings]):
 
     def _moves_all(self, view: View) -> bool:
         board, benchmark = view.scores.get(self.settings.stress_monitor), self._past.benchmark
-        if view.afresh or benchmark == NO_BENCHMARK:
+        if view.afresh or self._quotes.price_rows[benchmark] == UNHEARD:
             return view.afresh
         return bool(self._quotes.latest["marks"][benchmark] or (board and len(board.changed)))
 
@@ -257,7 +253,7 @@ class Portfolio(Monitor[PortfolioSettings]):
         return highest_probability(view, self.settings.stress_monitor)
 
     def _benchmark_bars(self, view: View) -> tuple[Floats, Days]:
-        row = view.row(Input("prices", self.settings.benchmark))
+        row = view.row(Input("prices", self.settings.benchmark_symbol))
         if row is None:
             return np.full(1, np.nan), np.full(1, NO_BAR, np.int32)
         return view.prices.closes[row], view.prices.days[row]

@@ -49,7 +49,7 @@ class ReturnHistory:
     def rearrange(self) -> None:
         """After positions have opened or closed."""
         wanted = np.append(self._holdings.instruments, self.benchmark)
-        held = np.flatnonzero(np.bincount(wanted[wanted != NO_BENCHMARK]))
+        held = np.flatnonzero(np.bincount(wanted))
         self._is_laid &= np.array_equal(held, self._held)
         self._held, self._has_windows = held, False
 
@@ -64,7 +64,7 @@ class ReturnHistory:
             rewritten = self._held
         if len(rewritten) or not self._has_windows:
             self._note_cadence(view, rewritten)
-            is_daily = self.benchmark != NO_BENCHMARK and not self.is_slow[self.benchmark]
+            is_daily = quotes.price_rows[self.benchmark] >= 0 and not self.is_slow[self.benchmark]
             market = self.benchmark if is_daily else NO_BENCHMARK
             self.grid = Grid(self.returns, self.starts, self.is_slow, quotes.seeds.copy(), market)
             self.windows, self.irregular = _windows(

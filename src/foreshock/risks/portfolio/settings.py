@@ -52,7 +52,10 @@ class Quotation(NamedTuple):
 
 class PortfolioSettings(Section, frozen=True, kw_only=True):
     benchmark: str | None = None
-    """The price behind beta and the stressed figures. It stands in for missing history."""
+    """The price behind beta and the stressed figures, which also stands in for missing history.
+
+    By default SP500, if the desk has it.
+    """
     risk_free: str | Annotated[float, msgspec.Meta(ge=-100, le=1000)] = 0.0
     """Percent a year: a number, or a series on ``rates``."""
     var_confidence: Confidence = 0.99
@@ -88,6 +91,10 @@ class PortfolioSettings(Section, frozen=True, kw_only=True):
                 f"{self.window_days} days cannot show a {100 * confidence:g}% loss; "
                 "raise `window_days` or lower the confidence"
             )
+
+    @property
+    def benchmark_symbol(self) -> str:
+        return self.benchmark or "SP500"
 
     @property
     def own_currency(self) -> str:

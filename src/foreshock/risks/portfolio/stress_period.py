@@ -28,7 +28,7 @@ class Crisis:
     that have been written since their reader reset it.
     """
 
-    def __init__(self, benchmark: str | None, quotes: Quotes) -> None:
+    def __init__(self, benchmark: str, quotes: Quotes) -> None:
         self.days: Days = np.empty(0, np.int32)
         self.returns: Floats = np.zeros((0, CRISIS_DAYS))
         self.changed: Flags = np.zeros(0, np.bool_)
