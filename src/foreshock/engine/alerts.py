@@ -12,6 +12,7 @@ from foreshock.monitors.declarations import Scope, Unit
 from foreshock.times import format_time
 
 ALERT_FORMAT = 1
+_MOST_WRITTEN_OUT = 1e15
 
 
 class Alert(msgspec.Struct, frozen=True, kw_only=True):
@@ -78,7 +79,11 @@ def format_value(value: float, unit: Unit) -> str:
     """
     >>> format_value(0.4567, "probability"), format_value(1234567.8, "money")
     ('45.7%', '1,234,568')
+    >>> format_value(1.5e100, "money")
+    '1.5e+100'
     """
+    if abs(value) >= _MOST_WRITTEN_OUT:
+        return f"{value:.4g}"
     if unit in ("probability", "fraction"):
         return f"{value:.1%}"
     return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"

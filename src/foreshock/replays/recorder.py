@@ -50,11 +50,11 @@ class Recorder:
         self._draft = self._output.draft
         self._alerts = held.enter_context((self._draft / "alerts.jsonl").open("wb"))
         self._notices = held.enter_context((self._draft / "notices.jsonl").open("wb"))
-        self._bars = self.book = held.enter_context(closing(ScoreStore(engine.desk)))
+        self._bars = self.store = held.enter_context(closing(ScoreStore(engine.desk)))
         if every_step:
-            self.book = held.enter_context(closing(ScoreStore(engine.desk, int(engine.desk.step))))
+            self.store = held.enter_context(closing(ScoreStore(engine.desk, int(engine.desk.step))))
         self._close_up = held.enter_context(closing(ScoreStore(engine.desk, _CLOSE_UP_GRAIN)))
-        self._books = list(dict.fromkeys([self._bars, self.book, self._close_up]))
+        self._stores = list(dict.fromkeys([self._bars, self.store, self._close_up]))
 
     def __enter__(self) -> Self:
         return self
@@ -70,11 +70,11 @@ class Recorder:
     def record(self, outcome: Outcome) -> None:
         run = self._run
         run.first, run.last = outcome.time if run.first == NEVER else run.first, outcome.time
-        if run.last - run.first > _CLOSE_UP_SPAN and self._close_up in self._books:
-            self._books.remove(self._close_up)
+        if run.last - run.first > _CLOSE_UP_SPAN and self._close_up in self._stores:
+            self._stores.remove(self._close_up)
         for scores in outcome.scores:
-            for book in self._books:
-                book.add(scores)
+            for store in self._stores:
+                store.add(scores)
         for alert in outcome.alerts:
             self._alerts.write(alert.to_json() + b"\n")
             self.incidents.add(alert)
@@ -102,21 +102,21 @@ class Recorder:
         return self.folder / "report.html"
 
     def _write_scores(self) -> list[PlotData]:
-        plotted = self._close_up if self._close_up in self._books else self._bars
+        plotted = self._close_up if self._close_up in self._stores else self._bars
         featured = self._run.featured_keys()
-        books = list(dict.fromkeys([self.book, plotted]))
+        stores = list(dict.fromkeys([self.store, plotted]))
         with (
             (self._draft / "scores.csv").open("wb") as file,
-            progress("Writing scores", len(books)) as advance,
+            progress("Writing scores", len(stores)) as advance,
         ):
             file.write(",".join(COLUMNS).encode() + b"\n")
-            long_form = LongForm(self.book)
+            long_form = LongForm(self.store)
             plots = {source: PlotData(source, featured) for source in plotted.sources()}
-            for book in books:
-                for share, batches in book.batches():
-                    if book is self.book:
+            for store in stores:
+                for share, batches in store.batches():
+                    if store is self.store:
                         long_form.write(batches, file.write)
-                    for batch in batches if book is plotted else ():
+                    for batch in batches if store is plotted else ():
                         plots[batch.source].add(batch)
                     advance(share)
         return list(plots.values())

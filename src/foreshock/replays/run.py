@@ -78,13 +78,13 @@ def replay(
     sources = _listed(given | {"positions": positions, "commands": commands})
     alerts: list[Alert] = []
     notices: list[Notice] = []
-    with closing(ScoreStore(desk, int(desk.step) if every_step else None)) as book:
+    with closing(ScoreStore(desk, int(desk.step) if every_step else None)) as store:
 
         def keep(outcome: Outcome) -> None:
             alerts.extend(outcome.alerts)
             notices.extend(outcome.notices)
             for scores in outcome.scores:
-                book.add(scores)
+                store.add(scores)
 
         options = ReadOptions(**reading)
         if out is not None:
@@ -97,8 +97,8 @@ def replay(
                 for outcome in outcomes(engine, timeline):
                     keep(outcome)
             found = by_seriousness([*timeline.diagnostics, *engine.diagnostics()])
-        long_form = LongForm(book)
-        frames = [long_form.frame(pages) for _, pages in book.batches()] or [long_form.frame([])]
+        long_form = LongForm(store)
+        frames = [long_form.frame(pages) for _, pages in store.batches()] or [long_form.frame([])]
     scores = pd.concat(frames, ignore_index=True)
     for one in found:
         if one.kind in ("failed", "unmatched", "ignored"):

@@ -20,10 +20,9 @@ from foreshock.monitors import (
     Section,
     View,
 )
-from foreshock.risks.claims.books import DailySums, Postings, about_books
+from foreshock.risks.claims.books import FAR, DailySums, Postings, about_books
 from foreshock.risks.claims.exposure import watched_days
 from foreshock.risks.claims.feed import book_status, last_heard, touched
-from foreshock.risks.operational.loss_history import FAR
 from foreshock.times import DAY
 
 _WEEK = 7

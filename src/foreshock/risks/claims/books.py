@@ -11,6 +11,9 @@ from foreshock.diagnostics import Diagnostic, Kind
 from foreshock.monitors import Column, Table, View
 from foreshock.text import listed
 
+FAR = 1000
+"""Losses that differ by this factor, with none between them, are not of one distribution."""
+
 
 def about_books(
     books: Sequence[str] | Names, kind: Kind, cause: str, fix: str

@@ -24,9 +24,9 @@ from foreshock.monitors import (
     Table,
     View,
 )
-from foreshock.risks.claims.books import Postings, about_books
+from foreshock.risks.claims.books import FAR, Postings, about_books
 from foreshock.risks.claims.feed import book_status, last_heard, touched
-from foreshock.risks.operational.loss_history import EDGES, FAR, HISTORY, LOSSES_NEEDED, LossHistory
+from foreshock.risks.operational.loss_history import EDGES, HISTORY, LOSSES_NEEDED, LossHistory
 from foreshock.times import DAY, NEVER, format_duration
 
 _LEAST_ERROR = 0.01

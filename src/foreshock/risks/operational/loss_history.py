@@ -10,6 +10,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from foreshock.arrays import Floats, Ints
+from foreshock.risks.claims.books import FAR
 from foreshock.risks.claims.exposure import watched_days
 from foreshock.table import Column
 from foreshock.times import DAY
@@ -21,8 +22,6 @@ LOSSES_NEEDED = 30
 TAIL_LOSSES = 10
 EDGES = np.logspace(-4, 16, 20 * 24 + 1)
 """Bins a tenth wide, over the amounts of any currency. The outer two take all that lies beyond."""
-FAR = 1000
-"""Losses that differ by this factor, with none between them, are not of one distribution."""
 
 _FAR_BINS = round(np.log(FAR) / np.log(EDGES[1] / EDGES[0]))
 _KNOTS = np.log(EDGES[::12])
