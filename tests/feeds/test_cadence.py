@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from foreshock.feeds.cadence import are_daily, bars_per_year
-from foreshock.models.features import Feature, diagnose_slow_bars
+from foreshock.models.features import Feature
 from foreshock.models.rolling import trailing_volatility
 from tests.desks import start
 from tests.feeds.test_bars import PLAIN, closes
@@ -90,5 +90,4 @@ def test_features_of_daily_bars_are_unknown_on_slower_ones(cadence, known):
     assert np.isfinite(feature.of_series(prices, row, daily=True)[0]) == known
     assert np.isfinite(feature.of_series(prices, row, daily=False)[0])
     assert np.isfinite(Feature("index", "level").of_series(prices, row, daily=True)[0])
-    found = [(one.kind, one.subject) for one in diagnose_slow_bars(prices, row, 21, "the model")]
-    assert found == ([] if known else [("unjudged", "prices/A")])
+    assert feature.too_slow(prices, row)[0] != known

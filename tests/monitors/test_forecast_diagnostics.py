@@ -84,7 +84,7 @@ def test_prices_that_the_instrument_model_cannot_judge():
     run = start(only=["instrument_stress"]).feed(prices=prices + series("ACME", INDEX[:40]))
     text = words(run, "instrument_stress")
     assert "OIL, at zero or less" in text
-    assert "volatility of PEG is far outside" in text
+    assert "volatility of PEG is 0.0%, and the model knows only" in text
     assert "ACME" not in text
 
 
@@ -116,9 +116,9 @@ def test_a_drawn_network_names_unknown_evidence_wrong_units_and_unmatched_keys()
     day = drawn.DAYS[0]
     run = start(text, ["rolling", "model_health"])
     run.at(day, [("A", day, 100), ("B", day, 100)], drawn.spread(day, 150))
-    assert {(one.kind, one.subject) for one in said(run, "drawn")} == {
-        ("unmatched", "monitors.drawn"),
-        ("assumed", "monitors.drawn.evidence.credit"),
-        ("missing_input", "monitors.drawn.evidence.growth"),
-    }
+    found = {one.kind: one.cause for one in said(run, "drawn")}
+    assert "'b'" in found.pop("unmatched")
+    assert "credit is 150" in found.pop("assumed")
+    assert "nothing has been heard of indicators/gdp of USA" in found.pop("missing_input")
+    assert not found
     assert "no outcome reaches it for drawn" in words(run, "model_health")

@@ -141,7 +141,7 @@ def test_a_two_slice_network_moves_on_once_a_bar_and_survives_a_restart(tmp_path
     ("text", "message"),
     [
         (CREDIT.replace("credit", "credt"), "'credt' is not a node"),
-        (CREDIT.replace("wide", "loose"), "sets for loose, tight, and the node's states are tight"),
+        (CREDIT.replace("wide", "loose"), "sets for tight, loose, and the node's states are tight"),
         (MARKET.replace("drawdown", "drawdwn"), "did you mean 'drawdown'"),
         (MARKET.replace("rolling", "roling"), "no monitor named 'roling'"),
         (MARKET.replace("score", 'price = "A", score'), "exactly one of"),

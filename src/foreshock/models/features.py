@@ -5,19 +5,17 @@ key; training slides one along a history.
 """
 
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Annotated, Literal, get_args
 
 import msgspec
 import numpy as np
 
-from foreshock.arrays import Floats, Ints
-from foreshock.diagnostics import Diagnostic
+from foreshock.arrays import Flags, Floats, Ints
 from foreshock.errors import InputError
-from foreshock.feeds.cadence import are_daily
+from foreshock.feeds.cadence import Days, are_daily
 from foreshock.kernels import in_place_kernel, kernel
 from foreshock.models.rolling import TRADING_DAYS, annualised
-from foreshock.text import listed
 
 if TYPE_CHECKING:
     from foreshock.feeds.series import Series
@@ -86,7 +84,7 @@ class Feature(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defa
     def __post_init__(self) -> None:
         if (self.min_bars or 0) > self.bars:
             raise InputError("min_bars cannot be more than bars")
-        if self.half_life_bars and _MEASURES.index(self.measure) < _WEEKLY_MOVE:
+        if self.half_life_bars and not self.is_annualised:
             raise InputError("half_life_bars applies only to the measures of volatility")
 
     @property
@@ -99,6 +97,16 @@ class Feature(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defa
         if self.measure == "level":
             return 1
         return self.bars + (_WEEK if self.measure == "weekly_move" else 1)
+
+    @property
+    def is_annualised(self) -> bool:
+        return _MEASURES.index(self.measure) >= _WEEKLY_MOVE
+
+    def needs_positive(self, kind: str) -> bool:
+        """Whether it takes ratios of the closes of these prices or rates."""
+        return _RETURN <= _MEASURES.index(self.measure) <= _WEEKLY_MOVE or (
+            kind == "prices" and self.is_annualised
+        )
 
     def describe(self) -> str:
         """
@@ -129,7 +137,7 @@ class Feature(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defa
     def of_windows(
         self, closes: Floats, returns: Floats, rows: Ints, digests: Floats = _NO_DIGESTS
     ) -> Floats:
-        """The measure of one input, for these rows of its windows.
+        """The measure of one input, for these rows of its windows. A row of -1 gives NaN.
 
         ``digests``, of shape (windows, DIGEST), keeps the sums over each window's closed bars so
         that a tick need not read them again. Set a row to NaN whenever those bars change.
@@ -140,13 +148,16 @@ class Feature(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defa
         return _measure(source, rows, digests, code, self.bars, least, decay)
 
     def of_series(
-        self, series: Series, rows: Ints, *, daily: bool, digests: Floats = _NO_DIGESTS
+        self, series: Series, rows: Ints, daily: bool, digests: Floats = _NO_DIGESTS
     ) -> Floats:
         """The measure of a desk's bars. If it was meant for ``daily`` ones, others give NaN."""
-        values = self.of_windows(series.closes, series.returns, rows, digests)
-        if daily and self.depth > 1:
-            values[~are_daily(series.days, rows, self.depth - 1)] = np.nan
-        return values
+        if daily and self.measure != "level":
+            rows = _daily_rows(series.days, rows, self.depth - 1)
+        return self.of_windows(series.closes, series.returns, rows, digests)
+
+    def too_slow(self, series: Series, rows: Ints) -> Flags:
+        """Whether it looks back over bars that are a week or more apart."""
+        return ~are_daily(series.days, rows, self.depth - 1) & (self.measure != "level")
 
     def combine(self, measure_of: Callable[[str], Floats]) -> Floats:
         """The feature, given a way to get the measure of each of its inputs."""
@@ -165,20 +176,6 @@ class Feature(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defa
         return self.combine(lambda name: self.of_windows(*windows[name]))
 
 
-def diagnose_slow_bars(series: Series, rows: Ints, depth: int, model: str) -> Iterator[Diagnostic]:
-    """The rows for which features of daily bars, looking this far back, are unknown."""
-    slow = series.keys[rows[~are_daily(series.days, rows, depth - 1)]].tolist()
-    if slow and depth > 1:
-        yield Diagnostic(
-            "unjudged",
-            f"{series.kind}/{slow[0]}" if len(slow) == 1 else series.kind,
-            f"{model} reads daily bars, and some of the last {depth} bars of "
-            f"{listed(slow)} are weekly or slower",
-            "Send daily values, or use a model made for such bars, whose input has a greatest age "
-            f"of over {DAILY_MAX_AGE_DAYS} days",
-        )
-
-
 def sliding_windows(closes: Floats, depth: int, *, is_rate: bool = False) -> Windows:
     """The window that ends on each bar of one history. A rate's returns are its changes."""
     padded = np.concatenate([np.full(depth, np.nan), closes])
@@ -187,6 +184,11 @@ def sliding_windows(closes: Floats, depth: int, *, is_rate: bool = False) -> Win
         returns /= np.where((padded[:-1] > 0) & (padded[1:] > 0), padded[:-1], np.nan)
     slide = np.lib.stride_tricks.sliding_window_view
     return slide(padded[1:], depth), slide(returns, depth), np.arange(len(closes))
+
+
+@kernel
+def _daily_rows(days: Days, rows: Ints, bars: int) -> Ints:
+    return np.where(are_daily(days, rows, bars), rows, -1)
 
 
 @kernel
@@ -205,6 +207,8 @@ def _measure(
     values = np.full(len(rows), np.nan)
     last = windows.shape[1] - 1
     for place, row in enumerate(rows):
+        if row < 0:
+            continue
         latest = windows[row, last]
         earlier = windows[row, last - bars] if code <= _RETURN and bars <= last else np.nan
         if code == _LEVEL:

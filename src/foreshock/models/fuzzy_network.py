@@ -80,7 +80,47 @@ def earlier(node: str) -> str:
     return f"{node}_before"
 
 
-class FuzzyNetwork:
+class DiscreteModel:
+    """A network that is asked one question: the chance that its target is in one state.
+
+    ``variables`` turn numbers into evidence. ``previous`` names, for a network of two slices, each
+    node that stands for the last bar's value of another.
+    """
+
+    def __init__(
+        self,
+        network: Network,
+        target: str,
+        state: int,
+        variables: Mapping[str, FuzzyVariable],
+        meaning: Meaning = "likelihood",
+        previous: Mapping[str, str] | None = None,
+    ) -> None:
+        self.network, self.target, self._state = network, target, state
+        self.variables, self.meaning = variables, meaning
+        self.dynamic = DynamicNetwork(network, previous) if previous else None
+
+    def evidence(self, values: Mapping[str, Floats]) -> dict[str, Floats]:
+        """Each value's share in its node's states. NaN is no evidence."""
+        return {name: self.variables[name].shares(column) for name, column in values.items()}
+
+    def forecast(self, evidence: Mapping[str, Floats], belief: Floats | None = None) -> Floats:
+        """The event's probability, or the target's value, for each row; NaN if it is impossible."""
+        return self.read(self.posterior(self.target, evidence, belief))
+
+    def posterior(
+        self, node: str, evidence: Mapping[str, Floats], belief: Floats | None = None
+    ) -> Floats:
+        """A network of two slices also takes each row's belief from the bar before."""
+        if self.dynamic and belief is not None:
+            return self.dynamic.step(node, belief, evidence).posterior
+        return self.network.infer(node, evidence, meaning=self.meaning).posterior
+
+    def read(self, posterior: Floats) -> Floats:
+        return posterior[:, self._state]
+
+
+class FuzzyNetwork(DiscreteModel):
     """
     >>> model = load_model("instrument_stress")
     >>> calm, wild = model.forecast(model.evidence(model.encode({"volatility": [0.1, 0.6]})))
@@ -89,12 +129,11 @@ class FuzzyNetwork:
     """
 
     def __init__(self, network: Network, design: Design) -> None:
-        self.network, self.design = network, design
-        self.target, self.meaning = design.target, design.meaning
-        self.variables = {name: FuzzyVariable(sets, name) for name, sets in design.sets.items()}
-        self.observed = [name for name in self.variables if name != self.target]
-        lasting = design.persistent
-        self.dynamic = DynamicNetwork(network, {earlier(lasting): lasting}) if lasting else None
+        variables = {name: FuzzyVariable(sets, name) for name, sets in design.sets.items()}
+        previous = {earlier(design.persistent): design.persistent} if design.persistent else None
+        super().__init__(network, design.target, -1, variables, design.meaning, previous)
+        self.design = design
+        self.observed = [name for name in variables if name != self.target]
 
     @cached_property
     def version(self) -> str:
@@ -148,18 +187,6 @@ class FuzzyNetwork:
             evidence[name] = self.variables[name].shares(column)
         return evidence
 
-    def forecast(self, evidence: Mapping[str, Floats], belief: Floats | None = None) -> Floats:
-        """The event's probability, or the target's value, for each row; NaN if it is impossible."""
-        return self.read(self.posterior(self.target, evidence, belief))
-
-    def posterior(
-        self, node: str, evidence: Mapping[str, Floats], belief: Floats | None = None
-    ) -> Floats:
-        """A network with a persistent node also takes each row's belief from the bar before."""
-        if self.dynamic and belief is not None:
-            return self.dynamic.step(node, belief, evidence).posterior
-        return self.network.infer(node, evidence, meaning=self.meaning).posterior
-
     def read(self, posterior: Floats) -> Floats:
         """The one number that a posterior of the target stands for.
 
@@ -167,7 +194,7 @@ class FuzzyNetwork:
         evenly between the midpoints to the neighbouring peaks.
         """
         if self.design.defuzzify is None:
-            return posterior[:, -1]
+            return super().read(posterior)
         order = np.argsort(self.variables[self.target].peaks)
         peaks, posterior = self.variables[self.target].peaks[order], posterior[:, order]
         if self.design.defuzzify == "mean":

@@ -97,9 +97,9 @@ def test_names_that_match_nothing_and_nodes_without_evidence_are_named():
     assert "'growth' has never appeared" in said(run, "unmatched")
     assert "sales" not in said(run, "unmatched")
     assert "published for Motor" in said(run, "ignored")
-    assert "random_checks (random_checks)" in said(run, "assumed")
+    assert "random_checks (indicators/random_checks)" in said(run, "assumed")
 
 
 def test_sets_must_match_the_states_of_the_node():
-    with pytest.raises(DeskError, match="a set for each of Up, Down"):
+    with pytest.raises(DeskError, match="the node's states are Up, Down"):
         desk(FROM_PRICES.replace("Down", "Falling"))

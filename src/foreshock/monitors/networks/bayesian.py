@@ -2,61 +2,122 @@
 
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
+from functools import reduce
 from pathlib import Path
+from typing import Annotated
 
+import msgspec
 import numpy as np
 
 from foreshock.archive import Tree, fingerprint
-from foreshock.arrays import Floats, Ints
+from foreshock.arrays import Ints
 from foreshock.desk import suggest
 from foreshock.desk.section import DeskPath
 from foreshock.feeds.bars import NO_BAR
 from foreshock.models import network as networks
-from foreshock.models.features import diagnose_slow_bars
-from foreshock.models.network.drivers import withdraw_each
+from foreshock.models.features import DAILY_MAX_AGE_DAYS, MAX_BARS, Feature, Measure
+from foreshock.models.fuzzy import FuzzyVariable, Shape
+from foreshock.models.fuzzy_network import DiscreteModel
 from foreshock.monitors import (
     WARMING,
     Column,
     Diagnostic,
-    Driver,
+    Duration,
     Explanation,
     Monitor,
-    Node,
     Output,
     Reading,
     Rule,
     Runbook,
     Section,
-    Table,
     View,
 )
 from foreshock.monitors.declarations import Scope
-from foreshock.monitors.networks.node_evidence import EACH, Binding, Keys, Observed
-from foreshock.text import listed
-from foreshock.times import NEVER
+from foreshock.monitors.evidence import EACH, Bars, Evidence, Figure, Keys, Score, Source
+from foreshock.monitors.networks import discrete
+from foreshock.monitors.networks.diagnostics import Ranges, diagnose_features, diagnose_sources
+from foreshock.times import DAY, NEVER
 
-_MOST_NODES_DRAWN = 40
-_FAR_SPANS = 5
+_FAR_SPANS = 4.5
+# A yearly figure is due again after a year; half a year more allows for late publication.
+_INDICATOR_MAX_AGE = 550 * DAY
+
+
+class NodeSettings(Section, frozen=True, kw_only=True):
+    price: str | None = None
+    """A symbol, or ``*`` for each."""
+    rate: str | None = None
+    """A series, or ``*`` for each."""
+    indicator: str | None = None
+    score: str | None = None
+    """Another monitor's output, written ``monitor.metric``."""
+    key: str = EACH
+    """The entity of an indicator, or the key of a score."""
+    measure: Measure = "level"
+    bars: Annotated[int, msgspec.Meta(ge=1, le=MAX_BARS)] = 20
+    minus: str | None = None
+    """A second price or rate, whose same measure is subtracted."""
+    peaks: dict[str, float] = {}
+    """Where each state is fully true. Short for triangular sets."""
+    sets: dict[str, Shape] = {}
+    max_age: Duration | None = None
+    optional: bool = False
+    """Leave the node unobserved when its number is unknown, instead of giving no score."""
+
+    def __post_init__(self) -> None:
+        if sum(map(bool, (self.price, self.rate, self.indicator, self.score))) != 1:
+            raise ValueError("give exactly one of price, rate, indicator and score")
+        if bool(self.peaks) == bool(self.sets):
+            raise ValueError("give the node's states as either peaks or sets")
+        if self.score and "." not in self.score:
+            raise ValueError("write score as monitor.metric, such as rolling.volatility")
+        if self.price or self.rate:
+            if self.key != EACH:
+                raise ValueError(
+                    "key is for an indicator or a score; price and rate name their own"
+                )
+        elif self.minus or self.measure != "level":
+            raise ValueError("measure and minus are for a price or a rate")
+
+    def feature(self, node: str) -> Feature:
+        return Feature(node, self.measure, self.bars, minus=self.minus and f"{node}.minus")
+
+    def sources(self) -> list[Source]:
+        """Of the feature's inputs, in their order."""
+        age = self.max_age or None
+        if self.score:
+            monitor, _, metric = self.score.partition(".")
+            return [Score(monitor, metric, key=self.key, max_age=age)]
+        if self.indicator:
+            return [Figure(self.indicator, key=self.key, max_age=age or _INDICATOR_MAX_AGE)]
+        # A longer `max_age` says that a price's bars are not days.
+        daily = bool(self.price) and (age or 0) <= DAILY_MAX_AGE_DAYS * DAY
+        kind, keys = "prices" if self.price else "rates", (self.price, self.rate, self.minus)
+        return [Bars(kind, daily, own_year=True, key=key, max_age=age) for key in keys if key]
+
+    def shapes(self) -> dict[str, Shape]:
+        rising = dict(sorted(self.peaks.items(), key=lambda peak: peak[1]))
+        return self.sets or FuzzyVariable.from_peaks(rising).sets
 
 
 class BoundNetwork(Monitor["BoundNetwork.Settings"]):
     """The probability of one state of a network's node, given evidence that the desk file binds.
 
-    It scores each key if a binding is about each, and otherwise the one key that it is given. The
-    score is unknown while any input that is not optional is, or the evidence is impossible.
+    It scores each key if any evidence is about each, and otherwise the one key that it is given.
+    The score is unknown while any input that is not optional is, or the evidence is impossible.
     """
 
     class Settings(Section, frozen=True, kw_only=True):
         network: DeskPath
         target: str
         state: str
-        evidence: dict[str, Binding]
+        evidence: dict[str, NodeSettings]
         meaning: networks.Meaning = "likelihood"
         previous: dict[str, str] = {}
         """For a two-slice network: each node that stands for the last bar's value of another."""
         key: str = "all"
         keys: tuple[str, ...] = (EACH,)
-        """Names or patterns of the keys to score, when a binding is about each."""
+        """Names or patterns of the keys to score, when any evidence is about each."""
         scope: Scope = "instrument"
 
     name = "network"
@@ -91,76 +152,58 @@ class BoundNetwork(Monitor["BoundNetwork.Settings"]):
             raise ValueError("bind at least one node, in a table named evidence.NODE")
         if settings.previous and settings.meaning != "likelihood":
             raise ValueError("a two-slice network reads its evidence as likelihoods")
-        self._network = network = networks.load_network(settings.network)
+        network, nodes = networks.load_network(settings.network), settings.evidence
         self.model_version = fingerprint(Path(settings.network).read_bytes())
-        self._state = network.node(settings.target).index(settings.state)
-        self._bindings = bindings = settings.evidence
-        self._variables = {n: one.variable(n, network.states(n)) for n, one in bindings.items()}
-        self._each = [*{b.source: b for b in bindings.values() if b.subject == EACH}.values()]
-        self._shared = [
-            (one, key)
-            for one in bindings.values()
-            for key in (one.subject, one.minus)
-            if key not in (EACH, None)
-        ]
-        self._dynamic = None
-        if settings.previous:
-            self._dynamic = networks.DynamicNetwork(network, settings.previous)
-        belief = Column(np.nan, (self._dynamic.start().size if self._dynamic else 0,))
-        self._keys = Table(wanted=Column(False), day=Column(NO_BAR), before=belief, after=belief)
-        self._scored_day = NO_BAR
+        self.model = DiscreteModel(
+            network,
+            settings.target,
+            network.node(settings.target).index(settings.state),
+            {n: discrete.variable_of(network, n, one.shapes()) for n, one in nodes.items()},
+            settings.meaning,
+            settings.previous,
+        )
+        features = {node: one.feature(node) for node, one in nodes.items()}
+        sources = {
+            name: source
+            for node, one in nodes.items()
+            for name, source in zip(features[node].inputs, one.sources(), strict=True)
+        }
+        self.evidence = evidence = Evidence(features, sources)
+        self._each = [*{one.origin: one for one in sources.values() if one.key == EACH}.values()]
+        self._shared = [source for source in sources.values() if source.key != EACH]
+        self._keys, self._scored_day = discrete.Beliefs(self.model, wanted=Column(False)), NO_BAR
 
-        self.scope = settings.scope
-        self.inputs = [source for one in bindings.values() for source in one.inputs]
-        self.needs = [one.output for one in bindings.values() if one.score]
-        self.reads = [monitor for monitor, _ in self.needs]
-        self.history_bars = max(one.feature.depth for one in bindings.values())
+        self.scope, self.inputs, self.history_bars = settings.scope, evidence.inputs, evidence.depth
+        self.needs, self.reads = evidence.scores, [monitor for monitor, _ in evidence.scores]
         # Compiled now, so that a question too large to answer stops start-up.
-        self._infer(dict.fromkeys(bindings), np.full((1, *belief.shape), np.nan))
+        dynamic, unknown = self.model.dynamic, dict.fromkeys(nodes, np.full(1, np.nan))
+        self.model.forecast(self.model.evidence(unknown), dynamic.start() if dynamic else None)
 
     def step(self, view: View) -> Reading | None:
         if not len(rows := self._due(view)):
             return None
         keys = self._keys.keys[rows].tolist()
-        found, evidence = self._observe(view, Keys(keys))
-        best, worst = np.full(len(keys), np.int8(127)), np.zeros(len(keys), np.int8)
+        found = self.evidence.observe(view, Keys(keys))
+        # One open market is enough to move the score, so it is closed only if all its inputs are.
+        status = reduce(np.minimum, (one.status for one in found.values()))
         days = np.full(len(keys), NO_BAR)
         for node, one in found.items():
-            best, days = np.minimum(best, one.status), np.maximum(days, one.days)
-            if not self._bindings[node].optional:
-                worst = np.maximum(worst, one.status)
-        # One open market is enough to move the score, so it is closed only if all its inputs are.
-        status = np.maximum(best, np.where(worst >= WARMING, worst, 0))
+            days = np.maximum(days, one.days)
+            if not self.settings.evidence[node].optional:
+                status = np.maximum(status, one.status * (one.status >= WARMING))
 
-        before = self._belief_before(rows, days)
-        if self._dynamic:
-            self._keys["after"][rows] = self._infer(evidence, before).belief
-        why = self._weigh(evidence, before)
+        evidence = self.model.evidence({node: one.values for node, one in found.items()})
+        beliefs = self._keys.advance(self.model, rows, days, evidence)
+        why = discrete.weigh(self.model, evidence, beliefs)
         values = np.column_stack([why.probability, why.conflicting, np.isnan(why.probability)])
         values[status >= WARMING] = np.nan
         return Reading(keys, values, status, np.where(days == NO_BAR, view.day, days))
 
     def explain(self, view: View, key: str, metric: str) -> Explanation:
-        found, evidence = self._observe(view, Keys([key]))
-        before = self._keys["before"][[self._keys.row_of[key]]]
-        why = self._weigh(evidence, before)
-        values = {node: float(one.values[0]) for node, one in found.items()}
-        states = {
-            node: f"{value:.4g}, {self._network.states(node)[int(evidence[node].argmax())]}"
-            for node, value in values.items()
-            if not np.isnan(value)
-        }
-        drivers = [Driver(node, float(why.drivers[node][0]), states[node]) for node in states]
-        notes = [f"{node} is unknown." for node in values if node not in states]
-        if why.conflicting[0]:
-            readings = "; ".join(f"{node} is {state}" for node, state in states.items())
-            notes.append(f"The evidence conflicts: {readings}.")
-        return Explanation(
-            drivers=sorted(drivers, key=lambda driver: -abs(driver.effect)),
-            input_times={n: int(one.times[0]) for n, one in found.items() if one.times[0] > NEVER},
-            network=self._drawn({node: values[node] for node in states}, evidence, before),
-            notes=notes,
-        )
+        why = discrete.explain_key(view, key, self.model, self.evidence, self._keys)
+        found = self.evidence.observe(view, Keys([key]))
+        times = {node: int(one.times[0]) for node, one in found.items() if one.times[0] > NEVER}
+        return msgspec.structs.replace(why, input_times=times)
 
     def diagnose(self, view: View) -> Iterator[Diagnostic]:
         place, heard = f"monitors.{view.name_of(self)}", self._keys.keys.tolist()
@@ -168,37 +211,26 @@ class BoundNetwork(Monitor["BoundNetwork.Settings"]):
             if not any(key == name or fnmatchcase(key, name) for key in heard):
                 cause = f"`keys` has {name!r}, and no such key has its evidence"
                 yield Diagnostic("unmatched", place, cause, f"Correct it: {suggest(name, heard)}")
-        keys = np.sort(self._keys.keys[self._keys["wanted"]] if self._each else self._keys.keys)
-        if not len(keys):
+        keys = Keys(sorted(self._keys.keys[self._keys["wanted"]] if self._each else heard))
+        if not keys.names:
             return
-        for node, binding in self._bindings.items():
-            subject, found = f"{place}.evidence.{node}", binding.observe(view, Keys(keys.tolist()))
-            values = np.broadcast_to(found.values, len(keys))
-            if binding.is_daily:
-                names = keys if binding.price == EACH else [binding.subject]
-                rows = np.array([view.prices.row_of.get(name, -1) for name in names])
-                depth = binding.feature.depth
-                yield from diagnose_slow_bars(view.prices, rows[rows >= 0], depth, subject)
-            if len(lacking := keys[np.isnan(values)]):
-                effect = "the node is left unobserved" if binding.optional else "there is no score"
-                cause = f"its number is unknown for {listed(lacking.tolist())}, so {effect}"
-                source = binding.score or f"{binding.kind}/{binding.indicator or binding.subject}"
-                fix = f"Check its names, and that {source} is fresh and has enough history"
-                yield Diagnostic("missing_input", subject, cause, fix)
-            low, high = np.sort(self._variables[node].peaks)[[0, -1]]
-            far = np.abs(values - (low + high) / 2) > _FAR_SPANS * (high - low)
-            if far.any():
-                cause = (
-                    f"its number is {values[far][0]:.4g} for {keys[far][0]}, far from its states' "
-                    f"{low:.4g} to {high:.4g}, and is read as the nearest"
-                )
-                yield Diagnostic("assumed", subject, cause, "Give the states in the number's units")
+        yield from diagnose_sources(view, place, self.evidence, keys, _how_to_bind)
+        effects = {
+            node: "so the node is left unobserved" if one.optional else "so there is no score"
+            for node, one in self.settings.evidence.items()
+        }
+        ranges = {n: (one.peaks.min(), one.peaks.max()) for n, one in self.model.variables.items()}
+        usual = Ranges(ranges, _FAR_SPANS, "give the node's states in its units")
+        yield from diagnose_features(view, place, self.evidence, keys, effects, usual)
 
     def snapshot(self) -> Tree:
         return super().snapshot() | {"scored_day": self._scored_day}
 
     def restore(self, snapshot: Tree) -> None:
-        super().restore(snapshot)
+        # Release 0.1.0 had other names for the beliefs.
+        stored, names = snapshot["_keys"], {"before": "closed", "after": "open"}
+        columns = {names.get(name, name): column for name, column in stored["columns"].items()}
+        self._keys.restore(stored | {"columns": columns})
         self._keys["wanted"][:] = [self._wants(key) for key in self._keys.keys]
         self._scored_day = snapshot["scored_day"]
 
@@ -209,7 +241,7 @@ class BoundNetwork(Monitor["BoundNetwork.Settings"]):
         everything = (
             view.afresh
             or view.day != self._scored_day
-            or any(key in one.keys(view, changed_only=True) for one, key in self._shared)
+            or any(one.key in one.keys(view, changed_only=True) for one in self._shared)
         )
         self._scored_day, known = view.day, len(self._keys)
         found = [self._keys.add(one.keys(view, changed_only=not everything)) for one in self._each]
@@ -217,57 +249,9 @@ class BoundNetwork(Monitor["BoundNetwork.Settings"]):
         due = np.bincount(np.concatenate(found), minlength=len(self._keys)) > 0
         return np.flatnonzero(due & self._keys["wanted"])
 
-    def _observe(self, view: View, keys: Keys) -> tuple[dict[str, Observed], dict[str, Floats]]:
-        found = {node: binding.observe(view, keys) for node, binding in self._bindings.items()}
-        return found, {node: self._variables[node].shares(found[node].values) for node in found}
-
     def _wants(self, key: str) -> bool:
         return any(key == name or fnmatchcase(key, name) for name in self.settings.keys)
 
-    def _belief_before(self, rows: Ints, days: Ints) -> Floats:
-        """As the last closed bar left it. A bar closes when an input reaches a later day."""
-        table = self._keys
-        if self._dynamic:
-            later = days > table["day"][rows]
-            table["before"][rows[later]] = table["after"][rows[later]]
-            table["day"][rows[later]] = days[later]
-        return table["before"][rows]
 
-    def _weigh(self, evidence: dict[str, Floats], before: Floats) -> networks.Explanation:
-        def probability(variants: dict[str, Floats], beliefs: Floats) -> Floats:
-            return self._infer(variants, beliefs).posterior[:, self._state]
-
-        surprise = networks.surprise(self._network, evidence)
-        return networks.Explanation(*withdraw_each(probability, evidence, before), surprise)
-
-    def _infer(
-        self, evidence: networks.Evidence, before: Floats, target: str = ""
-    ) -> networks.Filtered:
-        target = target or self.settings.target
-        if self._dynamic:
-            return self._dynamic.step(target, before, evidence)
-        found = self._network.infer(target, evidence, meaning=self.settings.meaning)
-        return networks.Filtered(found.posterior, before, found.conflict)
-
-    def _drawn(
-        self, values: dict[str, float], evidence: dict[str, Floats], before: Floats
-    ) -> list[Node]:
-        if len(self._network.nodes) > _MOST_NODES_DRAWN:
-            return []
-        drawn = []
-        for name, node in self._network.nodes.items():
-            seen = name in values
-            beliefs = evidence[name] if seen else self._infer(evidence, before, name).posterior
-            if np.isnan(beliefs).any():
-                return []
-            drawn.append(
-                Node(
-                    name,
-                    [*node.states],
-                    beliefs[0].tolist(),
-                    [*node.parents],
-                    seen,
-                    values.get(name),
-                )
-            )
-        return drawn
+def _how_to_bind(name: str, series: str) -> str:
+    return f"name {series} in `evidence.{name}`"

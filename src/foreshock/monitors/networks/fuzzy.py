@@ -1,4 +1,4 @@
-"""Any trained fuzzy network, bound to a desk's prices and rates."""
+"""Trained fuzzy networks, bound to a desk's prices and rates."""
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
@@ -7,10 +7,10 @@ import msgspec
 import numpy as np
 
 from foreshock.archive import Tree
-from foreshock.arrays import Floats
+from foreshock.arrays import Floats, Ints
 from foreshock.desk.section import DeskPath
 from foreshock.feeds.bars import NO_BAR
-from foreshock.models.fuzzy_network import load_model
+from foreshock.models.fuzzy_network import FuzzyNetwork, Levels, earlier, load_model
 from foreshock.monitors import (
     LIVE,
     STALE,
@@ -24,13 +24,106 @@ from foreshock.monitors import (
     Section,
     View,
 )
+from foreshock.monitors.evidence import EACH, Keys
 from foreshock.monitors.forecasts import Forecast
-from foreshock.monitors.networks.binding import Binding
-from foreshock.monitors.networks.fuzzy_inference import LiveNetwork
+from foreshock.monitors.networks.discrete import Beliefs, explain_key
+from foreshock.monitors.networks.model_inputs import ModelEvidence, horizon
 from foreshock.monitors.pending_labels import PendingBars
+from foreshock.times import NEVER
+
+_FIRE_ODDS, _CLEAR_ODDS = 3.0, 2.0
 
 
-class FuzzyNetworkMonitor(Monitor["FuzzyNetworkMonitor.Settings"]):
+class FuzzyMonitor[S](Monitor[S]):
+    """What the monitors that serve a ``.fbn`` model share. A subclass says which keys are due."""
+
+    shipped_model: str | None = None
+
+    def __init__(self, settings: S, model: FuzzyNetwork, evidence: ModelEvidence) -> None:
+        super().__init__(settings)
+        design, subject = model.design, evidence.subject
+        self.model, self.evidence, self.model_version = model, evidence, model.version
+        self._beliefs, self._online = Beliefs(model), model.online_tables()
+        self.inputs, self.history_bars = evidence.inputs, evidence.depth
+        headline = Output(
+            "forecast" if design.defuzzify else "probability",
+            f"{'Forecast' if design.defuzzify else 'Chance'} of {design.question}",
+            ("fraction" if design.task else "number") if design.defuzzify else "probability",
+            *(horizon(design.task) if design.task else (None, None)),
+        )
+        self.outputs = (headline, *self.outputs[1:])
+        self.rules = self._suited_rules(headline.name)
+        if subject and subject.kind == "prices" and not design.defuzzify:
+            self.forecast = Forecast(
+                base_rate=design.base_rate,
+                task=design.task,
+                price=None if subject.key == EACH else subject.key,
+                unusual_inputs=self._unusual_inputs,
+            )
+
+    def all_keys(self, view: View) -> Keys:
+        raise NotImplementedError
+
+    def score(
+        self, keys: Keys, days: Ints, values: Mapping[str, Floats], today: int = NEVER
+    ) -> Floats:
+        model, beliefs = self.model, None
+        evidence = model.evidence(values)
+        if model.dynamic:
+            rows = self._beliefs.add(keys.names)
+            beliefs = self._beliefs.advance(model, rows, days, evidence, today)
+        return model.forecast(evidence, beliefs)
+
+    def explain(self, view: View, key: str, metric: str) -> Explanation:
+        model, design = self.model, self.model.design
+        score = model.forecast if design.defuzzify else None
+        hidden = [earlier(design.persistent)] if design.persistent else []
+        return explain_key(view, key, model, self.evidence, self._beliefs, score, hidden)
+
+    def diagnose(self, view: View) -> Iterable[Diagnostic]:
+        design, place = self.model.design, f"monitors.{view.name_of(self)}"
+        return self.evidence.diagnose(view, place, self.all_keys(view), design.ranges, design.fills)
+
+    def snapshot(self) -> Tree:
+        online = self._online.snapshot() if self._online else None
+        beliefs = self._beliefs.snapshot()
+        return {"version": self.model_version, "beliefs": beliefs, "online": online}
+
+    def restore(self, snapshot: Tree) -> None:
+        """Another model's beliefs and counts mean nothing to this one."""
+        if snapshot.get("version") == self.model_version:
+            self._beliefs.restore(snapshot["beliefs"])
+            if self._online:
+                self._online.restore(snapshot["online"])
+                self.model = FuzzyNetwork(self._online.network, self.model.design)
+
+    def _suited_rules(self, metric: str) -> Sequence[Rule]:
+        """The declared rules, at the model's own levels if it names any.
+
+        The declared levels were chosen for the shipped model, so they hold only for its recipe and
+        task. Any other model fires at three times its base rate's odds.
+        """
+        design, shipped = self.model.design, self.shipped_model
+        if (levels := design.alert) is None:
+            if design.defuzzify:
+                return ()
+            recipe = design.provenance and design.provenance.name
+            if shipped and recipe == shipped and design.task == load_model(shipped).design.task:
+                return self.rules
+            rate, multiples = design.base_rate, (_FIRE_ODDS, _CLEAR_ODDS)
+            levels = Levels(*(round(k * rate / (1 - rate + k * rate), 4) for k in multiples))
+        changes = {"metric": metric, "above": levels.above, "clear": levels.clear}
+        return tuple(msgspec.structs.replace(rule, **changes) for rule in self.rules)
+
+    def _unusual_inputs(self, view: View) -> dict[str, float]:
+        values, shares = self.evidence.values(view, self.all_keys(view)), {}
+        for name, (low, high) in self.model.design.ranges.items():
+            if len(known := values[name][~np.isnan(values[name])]):
+                shares[name] = float(np.mean((known < low) | (known > high)))
+        return shares
+
+
+class FuzzyNetworkMonitor(FuzzyMonitor["FuzzyNetworkMonitor.Settings"]):
     """One score from a model that ``foreshock train`` wrote.
 
     A model with a task needs that task's own series, and takes its status and its key from it.
@@ -48,7 +141,8 @@ class FuzzyNetworkMonitor(Monitor["FuzzyNetworkMonitor.Settings"]):
     name = "fuzzy_network"
     default = False
     scope = "market"
-    shipped_model: str | None = None
+    # An input can pass its greatest age on a day when nothing else is heard.
+    daily = True
     outputs = (
         Output("probability", "Chance of the model's event", "probability"),
         Output("evidence", "Share of the model's features that are observed", "fraction"),
@@ -69,109 +163,78 @@ class FuzzyNetworkMonitor(Monitor["FuzzyNetworkMonitor.Settings"]):
     )
 
     def __init__(self, settings: Settings) -> None:
-        super().__init__(settings)
         if (source := settings.model or self.shipped_model) is None:
             raise ValueError("set `model` to a .fbn file that `foreshock train` wrote")
         model = load_model(source)
         design, task = model.design, model.design.task
-        self._live = LiveNetwork(model)
-        self._binding = Binding(design.inputs, design.features, settings.inputs)
-        self._anchor = self._binding.sources.get(task.input) if task else None
-        if not self._binding.sources or (task and self._anchor is None):
+        evidence = ModelEvidence(design.inputs, design.features, task, settings.inputs)
+        subject = evidence.subject
+        if not evidence.sources or (task and subject is None):
             raise ValueError("the model is left with no series to forecast from")
-        self._key = (self._anchor and self._anchor.key) or model.target
-        self._needed = [n for n, f in design.features.items() if task and f.inputs == (task.input,)]
-        self.model_version = model.version
-        self.inputs = tuple(self._binding.sources.values())
-        self.outputs = (self._live.headline(), *self.outputs[1:])
-        self.rules = self._live.rules(self.rules, self.shipped_model)
-        self.history_bars = max(self._binding.depth, task.bars + 2 if task else 0)
-        # An input can pass its greatest age on a day when nothing else is heard.
-        self.daily = True
-        if task and self._anchor and self._anchor.kind == "prices" and not design.defuzzify:
-            self.forecast = Forecast(
-                base_rate=design.base_rate,
-                task=task,
-                price=self._key,
-                unusual_inputs=lambda view: self._live.unusual(self._binding.values(view)),
-            )
+        super().__init__(settings, model, evidence)
+        self._key = subject.key if subject else model.target
         self._pending = None
-        if task and self._anchor and design.online:
-            self._pending = PendingBars(task, len(design.features), self._anchor.kind)
+        if task and subject:
+            self.history_bars = max(evidence.depth, task.bars + 2)
+            if design.online:
+                self._pending = PendingBars(task, len(design.features), subject.kind)
+
+    def all_keys(self, view: View) -> Keys:
+        return Keys([self._key])
 
     def step(self, view: View) -> Reading | None:
         status, day = self._status_and_day(view)
         if day is None:
             return None
-        days, scores = np.array([day]), np.full((1, 2), np.nan)
-        values = self._binding.values(view)
+        keys, days, scores = self.all_keys(view), np.array([day]), np.full((1, 2), np.nan)
+        values = self.evidence.values(view, keys)
         self._learn(view, values)
-        known = _known(values)
-        if status != STALE and self._suffices(known):
-            evidence = self._live.model.evidence(values)
-            belief = self._live.open_bars([self._key], days, evidence, view.day)
-            scores[0] = self._live.model.forecast(evidence, belief)[0], len(known) / len(values)
-        return Reading([self._key], scores, status, days)
-
-    def explain(self, view: View, key: str, metric: str) -> Explanation:
-        values = self._binding.values(view)
-        notes = [
-            f"{name} is unobserved: {self._binding.why_unknown(view, name)}."
-            for name, value in values.items()
-            if math.isnan(value[0])
-        ]
-        return self._live.explain(key, values, notes)
-
-    def diagnose(self, view: View) -> Iterable[Diagnostic]:
-        design, place = self._live.model.design, f"monitors.{view.name_of(self)}"
-        anchor = design.task.input if design.task else None
-        return self._binding.diagnose(view, place, anchor, design.ranges, design.fills)
+        if status != STALE and self._suffices(known := _known(values)):
+            scores[0] = self.score(keys, days, values, view.day)[0], len(known) / len(values)
+        return Reading(keys.names, scores, status, days)
 
     def snapshot(self) -> Tree:
-        return super().snapshot() | {"network": self._live.snapshot()}
+        pending = {} if self._pending is None else {"_pending": self._pending.snapshot()}
+        return pending | {"network": super().snapshot()}
 
     def restore(self, snapshot: Tree) -> None:
-        if snapshot.get("network", {}).get("version") == self.model_version:
-            super().restore(_migrated(snapshot))
-            self._live.restore(snapshot["network"])
+        super().restore(network := snapshot.get("network", {}))
+        if self._pending is not None and network.get("version") == self.model_version:
+            self._pending.restore(snapshot.get("_pending") or _migrated(snapshot["_unsettled"]))
 
     def _status_and_day(self, view: View) -> tuple[int, int | None]:
         """Those of the task's series, or else of the freshest input."""
-        statuses, days = set(), []
-        for source in [self._anchor] if self._anchor else self.inputs:
+        statuses, days, subject = set(), [], self.evidence.subject
+        for source in [subject.input] if subject else self.inputs:
             if (row := view.row(source)) is not None:
                 statuses.add(view.status(source))
                 days.append(int(view.series(source.kind).days[row, -1]))
         status = LIVE if LIVE in statuses else min(statuses - {STALE}, default=STALE)
         return status, max(days, default=None)
 
-    def _suffices(self, known: set[str]) -> bool:
-        return bool(known) and known.issuperset(self._needed)
+    def _suffices(self, known: list[str]) -> bool:
+        return bool(known) and {*known}.issuperset(self.evidence.needed)
 
     def _learn(self, view: View, values: Mapping[str, Floats]) -> None:
         """Keep this bar's features, and count the bar whose outcome has just become known."""
-        if self._pending is None or self._anchor is None:
+        if self._pending is None or self._online is None or self.evidence.subject is None:
             return
         row = self._pending.add([self._key])
-        self._pending["price_row"][row] = view.row(self._anchor)
+        self._pending["price_row"][row] = view.row(self.evidence.subject.input)
         features = np.tile(np.concatenate(list(values.values())), (len(self._pending), 1))
         if settled := self._pending.advance(view, row, features):
             _, past, outcomes = settled
             case = dict(zip(values, past.T, strict=True))
             if self._suffices(_known(case)):
-                self._live.learn(case | {self._live.model.target: outcomes})
+                self._online.learn(self.model.evidence(case | {self.model.target: outcomes}))
+                self.model = FuzzyNetwork(self._online.network, self.model.design)
 
 
-def _known(values: Mapping[str, Floats]) -> set[str]:
-    return {name for name, value in values.items() if not math.isnan(value[0])}
+def _known(values: Mapping[str, Floats]) -> list[str]:
+    return [name for name, value in values.items() if not math.isnan(value[0])]
 
 
-def _migrated(snapshot: Tree) -> Tree:
+def _migrated(old: Tree) -> Tree:
     """Release 0.1.0 kept pending features in a table of its own."""
-    if (old := snapshot.get("_unsettled")) is None:
-        return snapshot
-    columns = {
-        "days": np.maximum(old["columns"]["days"], NO_BAR),
-        "notes": old["columns"]["values"],
-    }
-    return snapshot | {"_pending": old | {"columns": columns}}
+    days, notes = np.maximum(old["columns"]["days"], NO_BAR), old["columns"]["values"]
+    return old | {"columns": {"days": days, "notes": notes}}

@@ -12,13 +12,13 @@ from foreshock.arrays import Floats
 from foreshock.models.bnn.model import Market
 from foreshock.models.bnn.posterior import summarise
 from foreshock.monitors import STALE, Diagnostic, Explanation, Output, Reading, Rule, Runbook, View
-from foreshock.monitors.networks.binding import Binding
+from foreshock.monitors.evidence import Keys
+from foreshock.monitors.networks.model_inputs import ModelEvidence, horizon
 from foreshock.monitors.networks.neural import NetworkMonitor, NetworkSettings, headline, load_model
 from foreshock.monitors.pending_labels import PendingBars
 
 _DISAGREEING_ODDS = 2.0
 _ONLY_ROW = np.zeros(1, np.int64)
-_DAYS_IN_A_BAR = 7 / 5
 _COMPARISON = (
     Output("odds_ratio", "Odds over their usual level, as a multiple of the other model's"),
     Output(
@@ -71,23 +71,17 @@ class MarketCrisis(NetworkMonitor[Market]):
     def __init__(self, settings: Settings) -> None:
         model = load_model(settings.model, self.name, Market)
         subject, task = model.subject, model.subject.task
-        self.outputs = (
-            headline(
-                task.describe(), f"{task.bars} trading days", round(task.bars * _DAYS_IN_A_BAR)
-            ),
-            *self.outputs[1:],
-        )
+        self.outputs = (headline(task.describe(), *horizon(task)), *self.outputs[1:])
         super().__init__(settings, model)
-        self._binding = Binding(subject.inputs, subject.features, settings.inputs)
-        index = self._binding.sources.get(task.input)
-        if index is None or index.kind != "prices" or index.key is None:
+        self.evidence = ModelEvidence(subject.inputs, subject.features, task, settings.inputs)
+        index = self.evidence.subject
+        if index is None or index.kind != "prices":
             raise ValueError(f"the input {task.input} must be bound to a price")
-        self._index, self._key, self._task = index, index.key, task
-        needed = [each.inputs == (task.input,) for each in subject.features.values()]
-        self._needed = [place for place, is_needed in enumerate(needed) if is_needed]
-        self.inputs = tuple(self._binding.sources.values())
+        self._index, self._key = index.input, index.key
+        self._needed = [self.features.index(name) for name in self.evidence.needed]
+        self.inputs = self.evidence.inputs
         self.reads = (settings.compare_with,)
-        self.history_bars = max(self._binding.depth, task.bars + 2)
+        self.history_bars = max(self.evidence.depth, task.bars + 2)
         if self.forecast:
             self.forecast.task, self.forecast.price = task, self._key
         self._unsettled = PendingBars(task, len(self.features))
@@ -101,7 +95,7 @@ class MarketCrisis(NetworkMonitor[Market]):
             self._unsettled.add([self._key])
             self._unsettled["price_row"][0] = price_row
         status, values = view.status(self._index), self.seen["values"]
-        np.concatenate(list(self._binding.values(view).values()), out=values[0])
+        np.concatenate([*self.evidence.values(view, Keys([self._key])).values()], out=values[0])
         known = np.isfinite(values[0]).tolist()
         self.seen["trust"][0] = known
         if settled := self._unsettled.advance(view, _ONLY_ROW, values):
@@ -112,18 +106,14 @@ class MarketCrisis(NetworkMonitor[Market]):
             scores[0, -len(_COMPARISON) :] = self._compare(view, scores[0])
         else:
             scores = np.full((1, len(self.outputs)), np.nan)
-        return Reading(
-            [self._key],
-            scores,
-            status,
-            view.prices.days[price_row : price_row + 1, -1].astype(np.int64),
-        )
+        day = view.prices.days[price_row : price_row + 1, -1].astype(np.int64)
+        return Reading([self._key], scores, status, day)
 
     def explain(self, view: View, key: str, metric: str) -> Explanation:
-        explanation = super().explain(view, key, metric)
+        explanation, evidence = super().explain(view, key, metric), self.evidence
         notes = [
-            f"{name} is unknown, widening the interval: {self._binding.why_unknown(view, name)}."
-            for name, value in self._binding.values(view).items()
+            f"{name} is unknown, widening the interval: {evidence.why_unknown(view, key, name)}."
+            for name, value in evidence.values(view, Keys([key])).items()
             if math.isnan(value[0])
         ]
         if (row := self.seen.row_of.get(key)) is not None:
@@ -140,7 +130,7 @@ class MarketCrisis(NetworkMonitor[Market]):
         ranges = dict(
             zip(self.features, zip(scale.lowest, scale.highest, strict=True), strict=True)
         )
-        return self._binding.diagnose(view, place, self._task.input, ranges, {})
+        return self.evidence.diagnose(view, place, Keys([self._key]), ranges, {})
 
     def restore(self, snapshot: Tree) -> None:
         """Forecasts of another index cannot be settled by this one's prices."""

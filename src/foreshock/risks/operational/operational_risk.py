@@ -1,28 +1,28 @@
 """The fraud network on live evidence: the capital that today's conditions call for."""
 
 from collections.abc import Iterator
+from functools import reduce
 from importlib.resources import files
 from pathlib import Path
 from typing import Annotated
 
 import msgspec
 import numpy as np
+from msgspec.structs import replace
 
 from foreshock.archive import fingerprint
-from foreshock.arrays import Floats, Names
+from foreshock.arrays import Floats
 from foreshock.desk.section import DeskPath
-from foreshock.models.fuzzy import FuzzyVariable
+from foreshock.models.fuzzy_network import DiscreteModel
 from foreshock.models.network import load_network
-from foreshock.models.network.drivers import withdraw_each
 from foreshock.models.oprisk.capital import COST, FRAUD, capital_at_risk, state_costs
 from foreshock.monitors import (
     STALE,
+    WARMING,
     Diagnostic,
-    Driver,
     Explanation,
     Input,
     Monitor,
-    Node,
     Output,
     Reading,
     Rule,
@@ -31,10 +31,14 @@ from foreshock.monitors import (
     Table,
     View,
 )
+from foreshock.monitors.evidence import EACH, Figure, Keys, Observed, Score
+from foreshock.monitors.networks.discrete import Finding, explain_findings, variable_of
 from foreshock.risks.claims.books import about_books
 from foreshock.risks.claims.feed import book_status, last_heard
-from foreshock.risks.operational.sources import EVERY_BOOK, Source, usual_sources
+from foreshock.risks.operational.sources import EVERY_BOOK, Condition, usual_sources
 from foreshock.text import listed
+
+_CLAIM_SCORES = Score("claim_fraud", "odds_ratio")
 
 
 class OperationalRisk(Monitor["OperationalRisk.Settings"]):
@@ -49,7 +53,7 @@ class OperationalRisk(Monitor["OperationalRisk.Settings"]):
         network: DeskPath | None = None
         """A network with the nodes `fraudulent_claim` and `cost_of_fraud`."""
         level: Annotated[float, msgspec.Meta(gt=0, lt=1)] = 0.95
-        evidence: dict[str, Source] = msgspec.field(default_factory=dict)
+        evidence: dict[str, Condition] = msgspec.field(default_factory=dict)
         """By node: sources in place of, or beside, the usual ones."""
 
     name = "operational_risk"
@@ -80,29 +84,19 @@ class OperationalRisk(Monitor["OperationalRisk.Settings"]):
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
         path = Path(settings.network or str(files("foreshock") / "shipped/operational-risk.bif"))
-        network = self._network = load_network(path)
+        network = load_network(path)
         self.model_version = fingerprint(path.read_bytes())
-        self._costs, self._fraud = (
-            state_costs(network.states(COST)),
-            network.node(FRAUD).index("Yes"),
-        )
+        self._costs = state_costs(network.states(COST))
+        self._fraud = network.node(FRAUD).index("Yes")
         usual = {node: one for node, one in usual_sources().items() if node in network.nodes}
-        self._sources = dict(sorted((usual | settings.evidence).items()))
-        self._variables = {}
-        for node, source in self._sources.items():
-            if set(states := network.states(node)) != set(source.sets):
-                raise ValueError(f"evidence.{node} needs a set for each of {', '.join(states)}")
-            self._variables[node] = FuzzyVariable({one: source.sets[one] for one in states}, node)
-        sources = self._sources.values()
-        self.inputs = (
-            Input("claims"),
-            *(Input("indicators", source.indicator) for source in sources if source.indicator),
-        )
-        self.reads = (
-            "claims_feed",
-            "claim_fraud",
-            *(one.monitor for one in sources if one.monitor),
-        )
+        nodes = dict(sorted((usual | settings.evidence).items()))
+        variables = {node: variable_of(network, node, one.sets) for node, one in nodes.items()}
+        self.model = DiscreteModel(network, FRAUD, self._fraud, variables)
+        self._sources = {node: one.source() for node, one in nodes.items()}
+        indicators = [one.indicator for one in nodes.values() if one.indicator]
+        self.inputs = (Input("claims"), *(Input("indicators", name) for name in indicators))
+        monitors = [one.monitor for one in nodes.values() if one.monitor]
+        self.reads = ("claims_feed", _CLAIM_SCORES.monitor, *monitors)
         chosen = settings.evidence.values()
         self.needs = [(source.monitor, source.metric) for source in chosen if source.monitor]
         self.books = Table()
@@ -111,40 +105,30 @@ class OperationalRisk(Monitor["OperationalRisk.Settings"]):
         self.books.add([change.claim.book for change in view.claims])
         if not len(books := self.books.keys):
             return None
-        readings = [
-            [source.read(view, book) for book in books] for source in self._sources.values()
-        ]
-        numbers = np.array([[number for number, _ in row] for row in readings])
-        heard = np.array([[time is not None for _, time in row] for row in readings])
+        found, evidence = self._observe(view, Keys(books))
         status = book_status(view, books)
-        status[(heard & np.isnan(numbers)).any(axis=0)] = STALE
-        return Reading(books, self._assess(self._evidence(view, books, numbers)), status)
+        worst = reduce(np.maximum, (one.status for one in found.values()), status)
+        status[worst == STALE] = STALE
+        return Reading(books, self._assess(evidence), status)
 
     def explain(self, view: View, key: str, metric: str) -> Explanation:
-        readings = {node: source.read(view, key) for node, source in self._sources.items()}
-        numbers = {node: number for node, (number, _) in readings.items()}
-        evidence = self._evidence(
-            view, np.array([key], object), np.array([[one] for one in numbers.values()])
-        )
+        (found, evidence), findings = self._observe(view, Keys([key])), {}
+        if not np.isnan(odds := evidence[FRAUD][0, self._fraud]):
+            findings[FRAUD] = Finding(f"{odds:.1f} times the usual odds of fraud")
+        for node, one in found.items():
+            if not np.isnan(value := float(one.values[0])):
+                variable = self.model.variables[node]
+                shares = variable.shares(one.values)[0]
+                detail = f"{value:.2f}, {shares.max():.0%} {variable.states[shares.argmax()]}"
+                findings[node] = Finding(detail, value, shares)
         column = [output.name for output in self.outputs].index(metric)
-        _, effects = withdraw_each(lambda some: self._assess(some)[:, column], evidence)
-        nodes, drivers = [], []
-        for name, node in self._network.nodes.items():
-            beliefs, value = self._network.infer(name, evidence).posterior[0], None
-            observed = name in evidence and not np.isnan(evidence[name]).any()
-            if observed and name in numbers:
-                beliefs, value = self._variables[name].shares([numbers[name]])[0], numbers[name]
-                detail = f"{value:.2f}, {beliefs.max():.0%} {node.states[beliefs.argmax()]}"
-                drivers.append(Driver(name, effects[name].item(), detail))
-            elif observed:
-                detail = f"{evidence[name][0, self._fraud]:.1f} times the usual odds of fraud"
-                drivers.append(Driver("claim scores", effects[name].item(), detail))
-            states, parents = list(node.states), list(node.parents)
-            nodes.append(Node(name, states, beliefs.tolist(), parents, value is not None, value))
-        times = {node: time for node, (_, time) in readings.items() if time is not None}
-        drivers.sort(key=lambda driver: -abs(driver.effect))
+        why = explain_findings(
+            self.model, evidence, findings, score=lambda some: self._assess(some)[:, column]
+        )
+        drivers = [d if d.name in found else replace(d, name="claim scores") for d in why.drivers]
+        times = {node: int(one.times[0]) for node, one in found.items() if one.status[0] != WARMING}
         notes = [] if self.settings.network else ["The network's tables are illustrative."]
-        return Explanation(drivers, times | last_heard(view, key), nodes, notes)
+        return Explanation(drivers, times | last_heard(view, key), why.network, notes)
 
     def diagnose(self, view: View) -> Iterator[Diagnostic]:
         table, books = f"monitors.{self.name}", self.books.keys
@@ -156,31 +140,27 @@ class OperationalRisk(Monitor["OperationalRisk.Settings"]):
             yield Diagnostic("assumed", table, cause, fix)
         without: dict[tuple[str, ...], list[str]] = {}
         for node, source in self._sources.items():
-            if node in self.settings.evidence and source.is_unmatched(view):
-                cause = f"{source.indicator or source.key!r} has never appeared"
-                yield Diagnostic(
-                    "unmatched", f"{table}.evidence.{node}", cause, "Send it, or correct its name"
-                )
+            heard = source.keys(view, changed_only=False)
+            if isinstance(source, Figure):
+                name, is_unmatched = source.series, not len(heard)
+            else:
+                name, is_unmatched = source.key, source.key != EACH and source.key not in heard
+            if node in self.settings.evidence and is_unmatched:
+                cause, fix = f"{name!r} has never appeared", "Send it, or correct its name"
+                yield Diagnostic("unmatched", f"{table}.evidence.{node}", cause, fix)
                 continue
-            readings = {book: source.read(view, book) for book in books}
-            name = source.indicator or f"{source.monitor}'s {source.metric}"
-            if lacking := [book for book, (_, time) in readings.items() if time is None]:
-                without.setdefault(tuple(lacking), []).append(f"{node} ({name})")
-            yield from about_books(
-                [
-                    book
-                    for book, (one, time) in readings.items()
-                    if source.share and np.isnan(one) and time is not None
-                ],
-                "unjudged",
-                f"fraud risk is unknown, since {name} is not a share from 0 to 1",
-                "Publish it again, with 30% as 0.3",
-            )
+            status = np.broadcast_to(source.observe(view, Keys(books)).status, len(books))
+            if len(lacking := books[status == WARMING]):
+                without.setdefault(tuple(lacking), []).append(f"{node} ({source.origin})")
+            if isinstance(source, Figure):
+                cause = f"fraud risk is unknown, since {name} is not a share from 0 to 1"
+                fix = "Publish it again, with 30% as 0.3"
+                yield from about_books(books[status == STALE], "unjudged", cause, fix)
         for some, nodes in without.items():
             cause = f"fraud risk has no evidence for, and keeps the prior of, {', '.join(nodes)}"
             fix = f"Supply each, or name another source in [{table}.evidence.NODE]"
             yield from about_books(some, "assumed", cause, fix)
-        read = {source.indicator for source in self._sources.values() if source.share}
+        read = {s.series for s in self._sources.values() if isinstance(s, Figure) and s.is_share}
         if strangers := [
             entity
             for entity, known in view.indicators.entities.items()
@@ -192,23 +172,23 @@ class OperationalRisk(Monitor["OperationalRisk.Settings"]):
             cause = f"staffing and controls are published for {names}, with no claims"
             yield Diagnostic("ignored", table, cause, f"Use a book's name, or {EVERY_BOOK!r}")
 
-    def _evidence(self, view: View, books: Names, numbers: Floats) -> dict[str, Floats]:
-        """Likelihoods by node, from ``numbers[source, book]`` and the claims' scores.
+    def _observe(self, view: View, books: Keys) -> tuple[dict[str, Observed], dict[str, Floats]]:
+        """Each source's numbers, and likelihoods by node from them and from the claims' scores.
 
         "30% junior" is the node's distribution, not a likelihood. Dividing by the prior turns it
         into the likelihood that yields that distribution, so it can meet the scores in one query.
         """
-        evidence = {}
-        if scores := view.scores.get("claim_fraud"):
-            odds = np.array([scores.value(book, "odds_ratio") for book in books])
-            is_fraud = np.arange(len(self._network.states(FRAUD))) == self._fraud
-            evidence[FRAUD] = np.where(is_fraud | np.isnan(odds)[:, None], odds[:, None], 1)
-        for (node, variable), values in zip(self._variables.items(), numbers, strict=True):
-            evidence[node] = variable.shares(values) / np.maximum(self._network.prior(node), 1e-12)
-        return evidence
+        network, odds = self.model.network, _CLAIM_SCORES.observe(view, books).values[:, None]
+        is_fraud = np.arange(len(network.states(FRAUD))) == self._fraud
+        evidence = {FRAUD: np.where(is_fraud | np.isnan(odds), odds, 1)}
+        found = {node: source.observe(view, books) for node, source in self._sources.items()}
+        values = {node: one.values for node, one in found.items()}
+        for node, shares in self.model.evidence(values).items():
+            evidence[node] = shares / np.maximum(network.prior(node), 1e-12)
+        return found, evidence
 
     def _assess(self, evidence: dict[str, Floats]) -> Floats:
-        joint = self._network.infer([FRAUD, COST], evidence).posterior
+        joint = self.model.network.infer([FRAUD, COST], evidence).posterior
         chances, level = joint.sum(axis=1), self.settings.level
         return np.column_stack(
             [
