@@ -10,13 +10,13 @@ from pathlib import Path
 from unittest import mock
 
 import numpy as np
-from foreshock.monitors.drawn import BoundNetwork
 
 from foreshock.desk import parse_desk
 from foreshock.engine import Engine
 from foreshock.engine.discovery import monitor_types
 from foreshock.feeds.events import Events, Frame, Ticks
 from foreshock.models.network import Explanation, Network, Node, save_network
+from foreshock.monitors.networks import discrete
 from foreshock.times import DAY, MINUTE
 
 TARGET = 2.0
@@ -57,8 +57,8 @@ def seconds_a_step(text: str, size: int) -> float:
     return float(np.median(spent[_WARM_DAYS:]))
 
 
-def without_drivers(monitor, evidence, before) -> Explanation:
-    probability = monitor._infer(evidence, before).posterior[:, 1]
+def without_drivers(model, evidence, beliefs) -> Explanation:
+    probability = model.forecast(evidence, beliefs)
     return Explanation(probability, {}, np.zeros_like(probability))
 
 
@@ -69,7 +69,7 @@ def main() -> None:
         for size in (1, 500, 5000):
             whole = seconds_a_step(text, size)
             with (
-                mock.patch.object(BoundNetwork, "_weigh", without_drivers),
+                mock.patch.object(discrete, "weigh", without_drivers),
                 mock.patch.object(Explanation, "conflicting", property(lambda why: why.surprise)),
             ):
                 bare = seconds_a_step(text, size)

@@ -13,7 +13,8 @@ import numpy as np
 
 from foreshock.arrays import Flags, Floats, Ints
 from foreshock.errors import InputError
-from foreshock.feeds.cadence import Days, are_daily
+from foreshock.feeds.cadence import are_daily
+from foreshock.feeds.window import Days
 from foreshock.kernels import in_place_kernel, kernel
 from foreshock.models.rolling import TRADING_DAYS, annualised
 

@@ -9,7 +9,7 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial, reduce
+from functools import lru_cache, partial, reduce
 from itertools import repeat
 from typing import NamedTuple, Self
 
@@ -92,16 +92,16 @@ class Source:
         return lambda _: self.observe(view, keys).values
 
     def observe(self, view: View, keys: Keys) -> Observed:
-        """The latest numbers. A key that has none is warming."""
+        """The latest numbers, which are not to be changed. A key that has none is warming."""
         if self not in keys.observed:
             subjects = keys if self.key == EACH else Keys([self.key])
-            found = self._find(view, subjects) or _blank(len(subjects.names))
-            _judge(*found, view.time - self.max_age if self.max_age else NEVER)
-            keys.observed[self] = found
+            if found := self._find(view, subjects):
+                _judge(*found, view.time - self.max_age if self.max_age else NEVER)
+            keys.observed[self] = found or _unheard(len(subjects.names))
         return keys.observed[self]
 
     def _find(self, view: View, keys: Keys) -> Observed | None:
-        """New arrays, with a time of ``NEVER`` for each key that has no number."""
+        """New arrays, with a time of ``NEVER`` for a key without a number; None if all are."""
         raise NotImplementedError
 
 
@@ -191,6 +191,8 @@ class Figure(Source):
     def _find(self, view: View, keys: Keys) -> Observed | None:
         default = view.indicators.latest(self.default_entity or "", self.series)
         latest = [view.indicators.latest(key, self.series) or default for key in keys.names]
+        if not any(latest):
+            return None
         values = [one.value if one else np.nan for one in latest]
         times = np.array([one.time if one else NEVER for one in latest], np.int64)
         status = [STALE if self.is_share and not 0 <= value <= 1 else LIVE for value in values]
@@ -297,8 +299,10 @@ class Evidence:
         return "it needs more bars"
 
 
-def _blank(size: int) -> Observed:
-    return Observed(np.empty(size), np.empty(size, np.int8), *np.full((2, size), NEVER))
+@lru_cache(maxsize=8)
+def _unheard(size: int) -> Observed:
+    blanks = (np.nan, np.int8(WARMING), NEVER, np.int64(NO_BAR))
+    return Observed(*(np.full(size, blank) for blank in blanks))
 
 
 @in_place_kernel

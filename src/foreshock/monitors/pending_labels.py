@@ -1,16 +1,15 @@
 """Features and forecasts that wait for their outcome."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from foreshock.arrays import Floats, Ints
 from foreshock.feeds.bars import NO_BAR
+from foreshock.feeds.cadence import are_daily
+from foreshock.feeds.window import Days
 from foreshock.kernels import in_place_kernel, kernel
 from foreshock.models.tasks import Task
 from foreshock.monitors.view import View
 from foreshock.table import Column, Table
-
-type Days = NDArray[np.int32]
 
 
 class PendingLabels(Table):
@@ -51,11 +50,14 @@ class PendingLabels(Table):
 
 
 class PendingBars(PendingLabels):
-    """Those whose outcome is a task on a price or rate. Set each new key's ``price_row``."""
+    """Those whose outcome is a task on a price or rate. Set each new key's ``price_row``.
 
-    def __init__(self, task: Task, width: int, kind: str = "prices") -> None:
+    If the task was meant for ``daily`` bars, slower ones give no outcome.
+    """
+
+    def __init__(self, task: Task, width: int, kind: str = "prices", daily: bool = False) -> None:
         # The last bar is provisional, so an outcome rests on the closed ones before it.
-        self._task, self._bars, self._kind = task, task.bars + 2, kind
+        self._task, self._bars, self._kind, self._daily = task, task.bars + 2, kind, daily
         super().__init__(self._bars, width, price_row=Column(-1))
 
     def advance(
@@ -77,6 +79,8 @@ class PendingBars(PendingLabels):
         # A rise from 1e-300 overflows, and is rightly no fall.
         with np.errstate(over="ignore"):
             outcomes = self._task.of_windows(series.closes[price_rows, -self._bars : -1])
+        if self._daily:
+            outcomes[~are_daily(series.days, price_rows, self._bars - 1)] = np.nan
         return days, notes, outcomes
 
 

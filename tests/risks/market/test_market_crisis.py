@@ -145,3 +145,10 @@ def test_a_balanced_model_gives_a_score_and_never_a_probability(tmp_path):
 def test_bad_settings_stop_the_desk(setting, message):
     with pytest.raises(DeskError, match=message):
         start(f"[monitors.market_crisis]\n{setting}", ONLY)
+
+
+def test_outcomes_over_weekly_bars_teach_a_daily_model_nothing():
+    weeks = pd.date_range("2030-01-04", periods=len(CALM), freq="W-FRI").strftime("%Y-%m-%d")
+    prices = list(zip(["SP500"] * len(weeks), weeks, 100 * np.cumprod(1 + CALM), strict=True))
+    run = start(only=ONLY).feed(prices=prices, rates=level("VIX", prices, 30))
+    assert not run.engine.monitors["market_crisis"].draws.log_weights.any()

@@ -177,7 +177,7 @@ class FuzzyNetworkMonitor(FuzzyMonitor["FuzzyNetworkMonitor.Settings"]):
         if task and subject:
             self.history_bars = max(evidence.depth, task.bars + 2)
             if design.online:
-                self._pending = PendingBars(task, len(design.features), subject.kind)
+                self._pending = PendingBars(task, len(design.features), subject.kind, subject.daily)
 
     def all_keys(self, view: View) -> Keys:
         return Keys([self._key])

@@ -84,7 +84,7 @@ class MarketCrisis(NetworkMonitor[Market]):
         self.history_bars = max(self.evidence.depth, task.bars + 2)
         if self.forecast:
             self.forecast.task, self.forecast.price = task, self._key
-        self._unsettled = PendingBars(task, len(self.features))
+        self._unsettled = PendingBars(task, len(self.features), daily=index.daily)
 
     def step(self, view: View) -> Reading | None:
         price_row = view.row(self._index)
