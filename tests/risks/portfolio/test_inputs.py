@@ -234,6 +234,31 @@ def test_a_run_in_a_wrong_unit_leaves_no_mark_on_the_record(factor, length, symb
     assert record_of(runs[0]) == pytest.approx(record_of(runs[1]))
 
 
+@pytest.mark.parametrize("series", ["B", "FX"])
+@pytest.mark.parametrize(("factor", "length"), [(100, 5), (0.1, 4), (0.01, 3), (0.05, 9)])
+def test_a_wrong_unit_leaves_no_mark_through_trades_and_exchange_rates(series, factor, length):
+    settings = 'currencies.JPY = { symbols = ["B"], rate = "FX", inverted = true }'
+    sent = walk(["A", "B", "FX"], DAYS[:50])
+    true, wrong = sent.copy(), DAYS[25 : 25 + length]
+    sent.loc[wrong, series] *= factor
+    true.loc[wrong, series] = np.nan
+    positions = hold({"A": 100, "B": -6000}) + hold({"A": 250, "B": -2000}, wrong[1])
+    runs = [
+        desk(settings).feed(rows(one[["A", "B"]]), rates=rows(one[["FX"]]), positions=positions)
+        for one in (sent, true)
+    ]
+    assert record_of(runs[0]) == pytest.approx(record_of(runs[1]))
+
+
+def test_a_currency_can_be_taken_out_of_the_desk_file_while_its_rate_is_in_doubt():
+    sent = walk(["A", "FX"], DAYS[:31])
+    sent.loc[DAYS[29], "FX"] *= 100
+    run = desk('currencies.JPY = { symbols = ["A"], rate = "FX" }')
+    run.feed(rows(sent[["A"]][:30]), rates=rows(sent[["FX"]][:30]), positions=hold({"A": 1}))
+    run = restart(run, "").feed(rows(sent[["A"]][30:]))
+    assert latest(run, "value") == sent.A.iloc[-1]
+
+
 def test_a_forecast_from_a_belied_price_raises_no_exception_on_the_next_day():
     sent = PRICES[["A"]][:258].copy()
     sent.iloc[-2:, 0] = sent.A.iloc[-3] * np.array([0.01, 0.995])

@@ -21,8 +21,6 @@ from foreshock.times import DAY, NEVER
 
 LARGEST_VALUE = 1e150
 """A position that is worth more is not valued, so that sums of squares stay finite."""
-_BOOKED = np.dtype([("value", "f8"), ("weight", "f8"), ("day", "i4")])
-"""A position at an unconfirmed price: its value, that over the day's base, and the day."""
 TOTALS = np.dtype(
     [
         *((name, "f8") for name in ("profit", "net", "gross", "squares", "largest", "stale_gross")),
@@ -55,7 +53,6 @@ class Holdings:
             value=Column(np.nan),
             multiplier=Column(np.nan),
             currency=Column(np.array(b"", "S5")),
-            booked=Column(np.zeros((), _BOOKED)),
         )
         self._portfolios = portfolios
         self._quotes = quotes

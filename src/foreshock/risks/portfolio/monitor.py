@@ -20,11 +20,12 @@ from foreshock.risks.portfolio.holdings import Holdings
 from foreshock.risks.portfolio.names import Names
 from foreshock.risks.portfolio.profits import Profits
 from foreshock.risks.portfolio.quotes import UNHEARD, Quotes
+from foreshock.risks.portfolio.restatements import Restatements
 from foreshock.risks.portfolio.return_history import ReturnHistory
 from foreshock.risks.portfolio.settings import PortfolioSettings
 from foreshock.risks.portfolio.stress import highest_probability
 from foreshock.risks.portfolio.stress_period import Crisis
-from foreshock.risks.portfolio.unconfirmed import Unconfirmed
+from foreshock.risks.portfolio.unconfirmed import review
 from foreshock.risks.portfolio.value_at_risk import Model
 
 _FIXED = (*declarations.RISK, *declarations.EXPOSURE, *declarations.RECORD)
@@ -68,7 +69,7 @@ class Portfolio(Monitor[PortfolioSettings]):
         )
         self._crisis = Crisis(settings.benchmark_symbol, self._quotes)
         self._profits, self._crisis_profits = Profits(self._holdings), Profits(self._holdings)
-        self._unconfirmed = Unconfirmed(self._record, self._holdings, self._quotes)
+        self._restatements = Restatements(self._record, self._holdings, self._quotes)
         self._names = Names(settings, self._holdings, self._quotes)
         self._gaps = Gaps(
             settings, self._record, self._holdings, self._quotes, self._past, self._crisis
@@ -83,13 +84,13 @@ class Portfolio(Monitor[PortfolioSettings]):
         if not (len(self._record) or view.positions):
             return None
         self._quotes.refresh(view)
-        amended = self._unconfirmed.settle(view)
+        amended = self._restatements.settle(view)
         totals, scenario_losses = self._holdings.revalue(view)
-        self._unconfirmed.book(view, totals["day"])
+        self._restatements.book(view, totals["day"])
         traded, version = np.zeros(len(totals), np.bool_), self._quotes.version
         if view.positions:
             totals, scenario_losses, traded = self._trade(view, totals)
-        unconfirmed, hidden = self._unconfirmed.review(totals["gross"])
+        unconfirmed, hidden = review(self._holdings, self._quotes.jumps, totals["gross"])
         self._derive(view)
         self._is_fresh = False
 
@@ -148,7 +149,7 @@ class Portfolio(Monitor[PortfolioSettings]):
             "positions": self._holdings.snapshot(),
             "currencies": self._conversions(),
             "crisis": self._crisis.snapshot(),
-            "unconfirmed": self._unconfirmed.snapshot(),
+            "restatements": self._restatements.snapshot(),
             "void": self._void,
         }
 
@@ -158,7 +159,7 @@ class Portfolio(Monitor[PortfolioSettings]):
         self._past.rearrange()
         if "crisis" in snapshot:
             self._crisis.restore(snapshot["crisis"])
-            self._unconfirmed.restore(snapshot["unconfirmed"])
+            self._restatements.restore(snapshot["restatements"])
             self._void = snapshot["void"]
         if snapshot["currencies"] != self._conversions():
             # Values change with the way in which they are converted, and that is not a profit.

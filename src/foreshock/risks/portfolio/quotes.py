@@ -32,7 +32,6 @@ class Jump(NamedTuple):
     """A price or rate that its feed is holding until a second tick bears it out."""
 
     kind: str
-    time: int
     day: int
     value: float
     factor: float
@@ -138,12 +137,12 @@ class Quotes:
                 row = int(rows[instrument])
                 time, day, value = ticks[row].tolist()
                 close = float(series.closes[row, -1]) * series.shares_now(row, day)
-                factor = self.effect(instrument, kind, close, value)
+                factor = self._effect(instrument, kind, close, value)
                 if instrument in self.jumps:
                     factor = np.nan
                 is_awaited = time - series.times(row) < HOUR and view.time - time < 2 * MINUTE
                 is_awaited |= series.pulses["heard"][row] > time
-                self.jumps[instrument] = Jump(kind, time, day, value, factor, bool(is_awaited))
+                self.jumps[instrument] = Jump(kind, day, value, factor, bool(is_awaited))
 
     def correction(self, view: View, instrument: int, kind: str, day: int, value: float) -> float:
         """What turns the worth at a tick once held into that at the believed close of its day."""
@@ -151,10 +150,10 @@ class Quotes:
         if row < 0 or (bar := np.searchsorted(series.days[row], day, "right") - 1) < 0:
             return 1.0
         close = float(series.closes[row, bar]) * series.shares_now(row, day)
-        factor = self.effect(instrument, kind, value, close)
+        factor = self._effect(instrument, kind, value, close)
         return factor if abs(factor) <= _WILDEST_JUMP**2 else 1.0
 
-    def effect(self, instrument: int, kind: str, old: float, new: float) -> float:
+    def _effect(self, instrument: int, kind: str, old: float, new: float) -> float:
         if kind == "prices":
             return new / old if old else np.nan
         if not (old > 0 and new > 0):

@@ -42,8 +42,8 @@ _FRESH = {
 _ACCOUNT = np.dtype([(name, type(value)) for name, value in _FRESH.items()])
 _BASIS = np.dtype([("base", "f8"), ("drift", "f8"), ("last_year", "f8")])
 """What today's profit is a return on; gross exposure over that; the last year's growth."""
-_RECENT = np.dtype([*((n, "f8") for n in ("profit", "base", "var", "peak")), ("peak_day", "i8")])
-"""What it takes to amend a day: its profit and base, and the forecast and peak at its opening."""
+_RECENT = np.dtype([*((n, "f8") for n in ("profit", "gross", "var", "peak")), ("peak_day", "i8")])
+"""What it takes to amend a day: its profit, and its opening gross exposure, forecast and peak."""
 _RECENT_DAYS = 29
 _WIPED_OUT = 1e-12
 """What is left after a loss of 100% or more, so that later returns still compound."""
@@ -74,7 +74,7 @@ def restore(record: Table, snapshot: Tree) -> None:
     record["basis"]["base"] = np.where(np.isfinite(base) & (base > 0), base, account["gross"])
     record["days"][:, -2], record["days"][:, -1] = account["previous_day"], account["day"]
     today["var"], today["peak"] = account["opening_var"], account["peak"]
-    today["peak_day"] = account["peak_day"]
+    today["peak_day"], today["gross"] = account["peak_day"], record["basis"]["base"]
 
 
 def ratios(record: Table, row: int) -> Performance | None:
@@ -93,33 +93,30 @@ def booking(record: Table, rows: Ints, days: Ints) -> tuple[Ints, Floats]:
     return np.maximum(days, account["day"]), bases
 
 
-def days_since(record: Table, row: int, day: int) -> list[int]:
-    """A portfolio's recent days, from this one on."""
-    days = record["days"][row]
-    return days[days >= day].tolist()
+def remembers(record: Table, row: int, day: int) -> bool:
+    """Whether a day is recent enough to be amended."""
+    return day in record["days"][row]
 
 
-def amend(record: Table, row: int, day: int, profit: float, change: float | None = None) -> None:
-    """Add to a recent day's profit and return, which by default is that profit over its base."""
-    back, base = _find(record, row, day)
-    if change is None:
-        change = profit / base if base > 0 else 0.0
+def amend(record: Table, row: int, day: int, profit: float, change: float) -> None:
+    """Add to a recent day's profit and return."""
     year = int(np.datetime64(day, "D").astype("datetime64[Y]").astype(np.int64))
-    _amend(row, _columns(record), back, year, profit, change)
+    _amend(row, _columns(record), _place(record, row, day), year, profit, change)
 
 
 def amend_opening(record: Table, row: int, day: int, grown: float) -> None:
     """Add to the gross exposure with which a recent day opened."""
-    back, base = _find(record, row, day)
-    if not min(base, base + grown) > 0:
+    back, recent = _place(record, row, day), record["recent"][row]
+    gross, var = float(recent["gross"][back]), recent["var"]
+    if not (grown or np.isnan(var[back])) or not min(gross, gross + grown) > 0:
         return
-    recent, var = record["recent"][row], record["recent"]["var"][row]
-    recent["base"][back] = base + grown
+    recent["gross"][back] += grown
     if back > -_RECENT_DAYS:
         var[back] = _sound_forecast(var[back], var[back - 1], grown)
     if back == -1:
-        record["basis"]["base"][row], record["account"]["opening_var"][row] = base + grown, var[-1]
-    change = float(np.nan_to_num(record["track"][row, _RETURN, back])) * -grown / (base + grown)
+        record["basis"]["base"][row] *= 1 + grown / gross
+        record["account"]["opening_var"][row] = var[-1]
+    change = float(np.nan_to_num(record["track"][row, _RETURN, back])) * -grown / (gross + grown)
     amend(record, row, day, 0.0, change)
 
 
@@ -135,11 +132,9 @@ def _sound_forecast(var: Floats, earlier: Floats, error: Floats | float) -> Floa
     return np.where((np.abs(error) > earlier) | np.isnan(var), earlier, var)
 
 
-def _find(record: Table, row: int, day: int) -> tuple[int, float]:
-    """A recent day's place, which is -1 for the open one, and its base."""
-    back = min(int(np.searchsorted(record["days"][row], day)) - _RECENT_DAYS, -1)
-    base = record["basis"]["base"][row] if back == -1 else record["recent"]["base"][row, back]
-    return back, float(base)
+def _place(record: Table, row: int, day: int) -> int:
+    """Of a recent day, where the open one's is -1."""
+    return int(np.searchsorted(record["days"][row], day)) - _RECENT_DAYS
 
 
 def _columns(record: Table) -> Any:
@@ -216,7 +211,7 @@ def _open_day(
             account.sum_of_years += basis.last_year - 1
         account.whole_years += 1
         account.year, account.growth_by_new_year = year, account.growth
-    recent[-1].profit, recent[-1].base = account.profit, basis.base
+    recent[-1].profit = account.profit
     account.previous_day, account.day = account.day, day
     account.profit, account.opening_var = 0.0, account.var if account.gross else np.nan
     basis.base, basis.drift = account.gross, 1.0
@@ -227,7 +222,7 @@ def _open_day(
     for place in range(_RECENT_DAYS - 1):
         days[place], recent[place] = days[place + 1], recent[place + 1]
     today = recent[-1]
-    days[-1], today.var = day, account.opening_var
+    days[-1], today.var, today.gross = day, account.opening_var, account.gross
     today.peak, today.peak_day = account.peak, account.peak_day
     if account.gross:
         track[_RETURN, -1] = 0.0
