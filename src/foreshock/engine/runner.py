@@ -167,6 +167,7 @@ class MonitorRunner:
         )
         in_shadow = self.shadow or key in self.keys_in_shadow
         explanation = self.explain(view, key, rule.metric)
+        summary = summarise(rule, key, value, output.unit, resolved=bool(fired))
         return Alert(
             id=identify(self._desk, self.name, rule.name, key, view.time),
             incident=identify(self._desk, self.name, rule.name, key, since),
@@ -181,7 +182,7 @@ class MonitorRunner:
             severity=fired.severity if fired else rule.severity,
             route=fired.route if fired else "shadow" if in_shadow else rule.route,
             scope=self.monitor.scope,
-            summary=summarise(rule, key, value, output.unit, resolved=bool(fired)),
+            summary=f"{summary} ({explanation.caveat})" if explanation.caveat else summary,
             value=value,
             threshold=threshold,
             unit=output.unit,

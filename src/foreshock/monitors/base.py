@@ -45,6 +45,8 @@ class Explanation(msgspec.Struct, frozen=True):
     """When each input was last struck. The engine adds declared prices and rates itself."""
     network: list[Node] = []
     notes: list[str] = []
+    caveat: str = ""
+    """A few words without which an alert's summary would mislead."""
 
 
 class Notice(msgspec.Struct, frozen=True):

@@ -259,6 +259,13 @@ def test_a_currency_can_be_taken_out_of_the_desk_file_while_its_rate_is_in_doubt
     assert latest(run, "value") == sent.A.iloc[-1]
 
 
+def test_a_breach_at_a_held_price_says_so_in_its_summary():
+    sent = PRICES[["A"]][:258].copy()
+    sent.iloc[-1, 0] *= 0.4
+    alert = desk().feed(rows(sent), positions=hold({"A": 100})).alerts[-1]
+    assert alert.summary == "Loss past Value-at-Risk: book (unconfirmed: rests on a jump in A)"
+
+
 def test_a_forecast_from_a_belied_price_raises_no_exception_on_the_next_day():
     sent = PRICES[["A"]][:258].copy()
     sent.iloc[-2:, 0] = sent.A.iloc[-3] * np.array([0.01, 0.995])

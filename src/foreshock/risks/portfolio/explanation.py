@@ -19,6 +19,7 @@ from foreshock.risks.portfolio.settings import PortfolioSettings
 from foreshock.risks.portfolio.stress_period import Crisis
 from foreshock.risks.portfolio.track_record import FEWEST_DAYS
 from foreshock.risks.portfolio.value_at_risk import MEASURES, Model, day_weights
+from foreshock.text import listed
 from foreshock.times import format_day
 
 _BY_RISK = ("var_share", "volatility", "exceptions", "kupiec", "christoffersen", "traffic_light")
@@ -59,7 +60,14 @@ class Breakdown:
             for index in order.tolist()
         ]
         notes = [*notes, *self._metric_notes(metric)]
-        return Explanation(drivers, self._oldest_price(), notes=notes)
+        return Explanation(drivers, self._oldest_price(), notes=notes, caveat=self._caveat(metric))
+
+    def _caveat(self, metric: str) -> str:
+        jumps = [one for one, jump in self.quotes.jumps.items() if jump.is_plausible]
+        symbols = self.quotes.symbols[self.instruments[np.isin(self.instruments, jumps)]].tolist()
+        if not symbols or metric.endswith("_positions"):
+            return ""
+        return f"unconfirmed: rests on a jump in {listed(symbols, 3)}"
 
     def _effects(self, metric: str) -> Floats:
         values, gross = self.values, np.abs(self.values).sum()
