@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from foreshock.feeds.diagnosis import diagnose_series
 from foreshock.feeds.status import LIVE, STALE
 from tests.desks import start
 from tests.feeds.test_bars import DAYS, PLAIN, closes, daily
@@ -211,7 +212,9 @@ def test_any_ticks_leave_sound_bars_and_a_restart_changes_nothing(steps, kind):
             run.at(1_800_000_000_000 + number * 60_000, **{kind: rows})
     series = whole.engine.view.series(kind)
     np.testing.assert_array_equal(state(whole, kind), state(restarted, kind))
-    assert series.diagnose() == restarted.engine.view.series(kind).diagnose()
+    assert list(diagnose_series(series)) == list(
+        diagnose_series(restarted.engine.view.series(kind))
+    )
     for window, days, returns in zip(series.closes, series.days, series.returns, strict=True):
         known = ~np.isnan(window)
         assert known.tolist() == sorted(known)

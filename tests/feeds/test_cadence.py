@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 from foreshock.feeds.cadence import are_daily, bars_per_year
+from foreshock.feeds.diagnosis import diagnose_series
 from foreshock.models.features import Feature
 from foreshock.models.rolling import trailing_volatility
 from tests.desks import start
@@ -72,7 +73,7 @@ def test_a_calendar_keeps_weekly_and_monthly_rows_whatever_their_day(cadence, li
     else:
         run.feed(rows)
     assert closes(run) == [price for *_, price in rows]
-    assert run.alerts == run.engine.view.prices.diagnose() == []
+    assert run.alerts == list(diagnose_series(run.engine.view.prices)) == []
 
 
 def test_daily_repeats_through_a_long_holiday_are_left_out():

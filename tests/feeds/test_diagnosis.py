@@ -2,12 +2,13 @@ import numpy as np
 import pytest
 from numpy.lib.recfunctions import repack_fields
 
+from foreshock.feeds.diagnosis import diagnose_series
 from tests.desks import start
 from tests.feeds.test_bars import DAYS, PLAIN, closes, daily
 
 
 def found(run):
-    return run.engine.view.prices.diagnose()
+    return list(diagnose_series(run.engine.view.prices))
 
 
 def test_a_sound_feed_has_nothing_to_report():

@@ -13,10 +13,10 @@ from foreshock.alerts.webhook import Webhook, webhook_url
 from foreshock.desk import Desk
 from foreshock.desk.paging import Paging
 from foreshock.desk.rules import Route
-from foreshock.desk.section import Duration
 from foreshock.engine import Alert
 from foreshock.engine.alerts import identify
 from foreshock.errors import DeskError
+from foreshock.sections import Duration
 from foreshock.times import MINUTE, SECOND
 
 _TEST_PAGE_LASTS = Duration(4 * MINUTE)

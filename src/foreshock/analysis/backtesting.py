@@ -17,13 +17,13 @@ from foreshock.analysis.incidents import incidents_of, read_alerts
 from foreshock.analysis.replay_scores import PRICE_SCORES, Rows, closes_of, judged_in, read_scores
 from foreshock.analysis.tracks import Period, Spans, Track
 from foreshock.desk.rules import Rule
-from foreshock.desk.section import Duration
 from foreshock.engine.alarm import Judged
 from foreshock.errors import InputError
 from foreshock.files import Source
 from foreshock.models.alarms import Terms, Verdict, pooled, propose, try_levels
 from foreshock.models.network.nodes import unknown
 from foreshock.reports.recorded_rules import RecordedRule, read_rules
+from foreshock.sections import Duration
 from foreshock.times import DAY
 
 _MOST_VOLATILITY = 5

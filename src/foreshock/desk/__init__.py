@@ -11,11 +11,11 @@ import msgspec
 
 from foreshock.desk.kafka import Kafka
 from foreshock.desk.paging import Paging
-from foreshock.desk.section import DeskPath, Duration, Section, convert
-from foreshock.desk.series import SeriesSettings
 from foreshock.desk.web import Web
 from foreshock.errors import DeskError
 from foreshock.feeds.events import KINDS
+from foreshock.feeds.settings import SeriesSettings
+from foreshock.sections import DeskPath, Duration, Section, convert
 from foreshock.text import folded
 from foreshock.times import DAY, MINUTE, SECOND
 

@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 
 import msgspec
 
-from foreshock.desk.section import DeskPath, Duration, Section
 from foreshock.feeds.events import KINDS, RECORD_TYPES, TICK_FIELDS
+from foreshock.sections import DeskPath, Duration, Section
 from foreshock.times import DAY, MINUTE, SECOND
 
 OUTPUTS = ("scores", "alerts", "review", "signals", "dead-letters")

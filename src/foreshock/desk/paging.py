@@ -5,8 +5,8 @@ import re
 
 import msgspec
 
-from foreshock.desk.section import DeskPath, Duration, Section
 from foreshock.desk.web import is_web_address
+from foreshock.sections import DeskPath, Duration, Section
 from foreshock.times import DAY, MINUTE
 
 _LABEL_NAME = re.compile(r"[a-zA-Z][a-zA-Z0-9_]*")

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 import msgspec
 
-from foreshock.desk.section import Duration, Section
+from foreshock.sections import Duration, Section
 
 type Severity = Literal["info", "warning", "critical"]
 type Route = Literal["risk", "data", "model"]

@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 
 import msgspec
 
-from foreshock.desk.section import Section
+from foreshock.sections import Section
 
 
 class Web(Section, frozen=True, kw_only=True):

@@ -13,6 +13,7 @@ from foreshock.engine.failure import PROBATION
 from foreshock.engine.registry import Registry
 from foreshock.engine.runner import MonitorRunner
 from foreshock.feeds.claims import Ledger
+from foreshock.feeds.diagnosis import diagnose_series
 from foreshock.feeds.events import KINDS, TICK_FIELDS
 from foreshock.feeds.status import STALE
 from foreshock.monitors import Input, View
@@ -103,8 +104,9 @@ class Diagnosis:
                     yield Diagnostic("unmatched", place, cause, fix)
 
     def _reported(self) -> Iterator[Diagnostic]:
-        for feed in (self._view.prices, self._view.rates, self._ledger):
-            yield from feed.diagnose()
+        yield from diagnose_series(self._view.prices)
+        yield from diagnose_series(self._view.rates)
+        yield from self._ledger.diagnose()
         for runner in self._runners():
             try:
                 yield from runner.monitor.diagnose(self._view)

@@ -9,9 +9,9 @@ import numpy as np
 
 from foreshock.arrays import Flags, Ints
 from foreshock.desk import Desk
-from foreshock.desk.series import settings_for
 from foreshock.feeds.calendars import QUARTER_HOUR, Calendar, load_calendar
 from foreshock.feeds.events import Events, Frame, Record, Ticks
+from foreshock.feeds.settings import settings_for
 from foreshock.kernels import kernel
 from foreshock.times import DAY, LATEST, NEVER
 

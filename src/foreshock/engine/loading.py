@@ -9,12 +9,12 @@ import msgspec
 
 from foreshock.desk import Desk, suggest
 from foreshock.desk.rules import Rule
-from foreshock.desk.section import Section
 from foreshock.engine.discovery import monitor_types
 from foreshock.engine.runner import MonitorRunner
 from foreshock.errors import ForeshockError
 from foreshock.monitors import Input, Monitor
 from foreshock.monitors.declarations import SCOPES
+from foreshock.sections import Section
 
 _NAME = re.compile(r"[A-Za-z][A-Za-z0-9_]{0,62}")
 _NAME_ADVICE = "a name starts with a letter and holds up to 63 letters, digits and underscores"

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from foreshock.arrays import Floats
-from foreshock.desk.series import SeriesSettings
+from foreshock.feeds.settings import SeriesSettings
 from foreshock.kernels import in_place_kernel
 from foreshock.times import day_of
 

@@ -3,24 +3,20 @@
 import difflib
 from collections.abc import Callable, Iterator
 from fnmatch import fnmatchcase
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from foreshock.arrays import Flags, Ints
 from foreshock.diagnostics import Diagnostic, Kind
+from foreshock.feeds.series import NAMED, Series
 from foreshock.text import listed
 from foreshock.times import MINUTE, format_day, format_duration, format_time
 
-if TYPE_CHECKING:
-    from foreshock.feeds.series import Series
-
-NAMED = 5
 _NOTABLE_DELAY = 5 * MINUTE
 _NEAR_SPELLING = 0.75
 
 
-def diagnose(series: Series) -> Iterator[Diagnostic]:
+def diagnose_series(series: Series) -> Iterator[Diagnostic]:
     doubts, off_session, old = series.doubts, series.off_session, series.old_closes
     yield from _of_keys(
         series,

@@ -8,16 +8,17 @@ from numpy.typing import NDArray
 
 from foreshock.archive import Tree
 from foreshock.arrays import Codes, Flags, Floats, Ints, Names
-from foreshock.desk.series import SeriesSettings, settings_for
-from foreshock.diagnostics import Diagnostic
-from foreshock.feeds import adjustments, bars, cadence, diagnosis, doubts, freshness, late
+from foreshock.feeds import adjustments, bars, cadence, doubts, freshness, late
 from foreshock.feeds.calendars import Calendar, load_calendar
 from foreshock.feeds.events import Ticks
+from foreshock.feeds.settings import SeriesSettings, settings_for
 from foreshock.feeds.status import LIVE
 from foreshock.table import Column, Table
 from foreshock.times import DAY, NEVER
 
 LEAST_DEPTH = 260
+NAMED = 5
+"""How many keys a diagnostic names."""
 _NO_ROWS: Ints = np.empty(0, np.int64)
 _WINDOW = ("closes", "returns", "days", "clocks", "peak")
 _RECORDS = ("pulse", "doubt", "further", "old_close", "off_session")
@@ -144,10 +145,6 @@ class Series:
         """252 for weekdays, 365 for every day, 52 for weekly rows, and so on."""
         return cadence.bars_per_year_of(self.days, rows, bars)
 
-    def diagnose(self) -> list[Diagnostic]:
-        """The ticks left out and why, the jumps still held, and the tables that match nothing."""
-        return list(diagnosis.diagnose(self))
-
     def settings_of(self, key: str) -> SeriesSettings:
         return settings_for(key, self.tables)
 
@@ -217,7 +214,7 @@ class Series:
         if new := sorted({key for key in keys if key not in self.row_of}):
             room = max(self._max_keys - len(self), 0)
             self._admit(new[:room])
-            self.refused_keys = sorted({*self.refused_keys, *new[room:]})[: diagnosis.NAMED]
+            self.refused_keys = sorted({*self.refused_keys, *new[room:]})[:NAMED]
         self._mapped_rows[codes] = [self.row_of.get(key, _REFUSED) for key in keys]
         return self._mapped_rows[ticks.codes]
 

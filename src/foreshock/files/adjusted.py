@@ -19,9 +19,9 @@ import pandas as pd
 
 from foreshock.arrays import Floats, Ints
 from foreshock.desk import Desk
-from foreshock.desk.series import SeriesSettings, settings_for
 from foreshock.diagnostics import Diagnostic
 from foreshock.feeds.events import Ticks
+from foreshock.feeds.settings import SeriesSettings, settings_for
 from foreshock.text import counted, listed
 from foreshock.times import DAY, day_of, format_day
 

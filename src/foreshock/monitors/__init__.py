@@ -1,7 +1,6 @@
 """Monitors turn what a desk knows into scores. This is all that one needs to import."""
 
 from foreshock.desk.rules import Rule, Runbook
-from foreshock.desk.section import Duration, Section
 from foreshock.diagnostics import Diagnostic
 from foreshock.feeds.status import CLOSED, LIVE, STALE, WARMING
 from foreshock.monitors.base import (
@@ -15,6 +14,7 @@ from foreshock.monitors.base import (
 from foreshock.monitors.declarations import Input, Output
 from foreshock.monitors.forecasts import Forecast
 from foreshock.monitors.view import View
+from foreshock.sections import Duration, Section
 from foreshock.table import Column, Table
 
 __all__ = [

@@ -9,13 +9,13 @@ import msgspec
 from foreshock.archive import Tree
 from foreshock.arrays import Codes, Floats, Ints, Names
 from foreshock.desk.rules import Rule
-from foreshock.desk.section import Section
 from foreshock.diagnostics import Diagnostic
 from foreshock.feeds.series import Series
 from foreshock.monitors.declarations import Input, Output, Scope
 from foreshock.monitors.forecasts import Forecast
 from foreshock.monitors.state import own_tables
 from foreshock.monitors.view import View
+from foreshock.sections import Section
 from foreshock.table import Table
 
 

@@ -6,10 +6,10 @@ from typing import Any
 import msgspec
 
 from foreshock.desk.rules import Rule
-from foreshock.desk.section import convert
 from foreshock.engine import Engine
 from foreshock.engine.alarm import Judged
 from foreshock.errors import InputError
+from foreshock.sections import convert
 
 RULES_FILE = "rules.json"
 _FORMAT = 1

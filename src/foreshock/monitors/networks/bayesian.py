@@ -12,7 +12,6 @@ import numpy as np
 from foreshock.archive import Tree, fingerprint
 from foreshock.arrays import Ints
 from foreshock.desk import suggest
-from foreshock.desk.section import DeskPath
 from foreshock.feeds.bars import NO_BAR
 from foreshock.models import network as networks
 from foreshock.models.features import DAILY_MAX_AGE_DAYS, MAX_BARS, Feature, Measure
@@ -36,6 +35,7 @@ from foreshock.monitors.declarations import Scope
 from foreshock.monitors.evidence import EACH, Bars, Evidence, Figure, Keys, Score, Source
 from foreshock.monitors.networks import discrete
 from foreshock.monitors.networks.diagnostics import Ranges, diagnose_features, diagnose_sources
+from foreshock.sections import DeskPath
 from foreshock.times import DAY, NEVER
 
 _FAR_SPANS = 4.5

@@ -8,7 +8,6 @@ import numpy as np
 
 from foreshock.archive import Tree
 from foreshock.arrays import Floats, Ints
-from foreshock.desk.section import DeskPath
 from foreshock.feeds.bars import NO_BAR
 from foreshock.models.fuzzy_network import FuzzyNetwork, Levels, earlier, load_model
 from foreshock.monitors import (
@@ -29,6 +28,7 @@ from foreshock.monitors.forecasts import Forecast
 from foreshock.monitors.networks.discrete import Beliefs, explain_key
 from foreshock.monitors.networks.model_inputs import ModelEvidence, horizon
 from foreshock.monitors.pending_labels import PendingBars
+from foreshock.sections import DeskPath
 from foreshock.times import NEVER
 
 _FIRE_ODDS, _CLEAR_ODDS = 3.0, 2.0

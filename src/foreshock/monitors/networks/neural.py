@@ -11,7 +11,6 @@ from msgspec.structs import replace
 
 from foreshock.archive import Tree
 from foreshock.arrays import Floats, Ints, Names
-from foreshock.desk.section import DeskPath
 from foreshock.kernels import kernel
 from foreshock.models import SHIPPED
 from foreshock.models.bnn.model import SUFFIX, Banking, CrisisModel, Market
@@ -19,6 +18,7 @@ from foreshock.models.bnn.posterior import Singles, exceedance, summarise_sorted
 from foreshock.models.bnn.updating import Reweighted
 from foreshock.monitors import Column, Driver, Explanation, Monitor, Output, Section, Table, View
 from foreshock.monitors.forecasts import Forecast
+from foreshock.sections import DeskPath
 
 _ALERT_ODDS_OVER_BASE_RATE = 2.0
 _CLEAR_SHARE = 0.8

@@ -11,7 +11,6 @@ import numpy as np
 
 from foreshock.archive import Tree, fingerprint
 from foreshock.arrays import Floats, Ints
-from foreshock.desk.section import DeskPath
 from foreshock.feeds.claims import Tally
 from foreshock.feeds.events import Claim
 from foreshock.monitors import (
@@ -32,6 +31,7 @@ from foreshock.monitors.forecasts import Forecast
 from foreshock.risks.claims.attributes import AttributeFilter, Attributes, feature_name, spoken
 from foreshock.risks.claims.books import DailySums, about_books
 from foreshock.risks.claims.feed import book_status, last_heard, touched
+from foreshock.sections import DeskPath
 from foreshock.times import DAY
 
 if TYPE_CHECKING:

@@ -4,8 +4,8 @@ from typing import Annotated
 
 import msgspec
 
-from foreshock.desk.section import DeskPath, Duration, Section
 from foreshock.risks.portfolio.settings import best_match
+from foreshock.sections import DeskPath, Duration, Section
 from foreshock.times import DAY
 
 

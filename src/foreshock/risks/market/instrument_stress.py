@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from foreshock.desk.section import DeskPath
 from foreshock.models.fuzzy_network import load_model
 from foreshock.monitors import Input, Output, Reading, Rule, Runbook, Section, View
 from foreshock.monitors.evidence import Keys
 from foreshock.monitors.networks.fuzzy import FuzzyMonitor
 from foreshock.monitors.networks.model_inputs import ModelEvidence
+from foreshock.sections import DeskPath
 
 
 class InstrumentStress(FuzzyMonitor["InstrumentStress.Settings"]):

@@ -12,7 +12,6 @@ from msgspec.structs import replace
 
 from foreshock.archive import fingerprint
 from foreshock.arrays import Floats
-from foreshock.desk.section import DeskPath
 from foreshock.models.fuzzy_network import DiscreteModel
 from foreshock.models.network import load_network
 from foreshock.models.oprisk.capital import COST, FRAUD, capital_at_risk, state_costs
@@ -36,6 +35,7 @@ from foreshock.monitors.networks.discrete import Finding, explain_findings, vari
 from foreshock.risks.claims.books import about_books
 from foreshock.risks.claims.feed import book_status, last_heard
 from foreshock.risks.operational.sources import EVERY_BOOK, Condition, usual_sources
+from foreshock.sections import DeskPath
 from foreshock.text import listed
 
 _CLAIM_SCORES = Score("claim_fraud", "odds_ratio")

@@ -7,7 +7,7 @@ from typing import Annotated, NamedTuple
 
 import msgspec
 
-from foreshock.desk.section import Section
+from foreshock.sections import Section
 
 Confidence = Annotated[float, msgspec.Meta(ge=0.5, lt=1)]
 Shock = Annotated[float, msgspec.Meta(ge=-1, le=100)]

@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 
 from foreshock.desk import Desk
-from foreshock.desk.section import Duration
-from foreshock.desk.series import SeriesSettings
 from foreshock.engine import Engine
 from foreshock.engine.discovery import monitor_types
 from foreshock.engine.framing import frames
 from foreshock.feeds.events import Events, Indicator, Ticks
+from foreshock.feeds.settings import SeriesSettings
 from foreshock.risks.portfolio.performance import compound_return, performance
+from foreshock.sections import Duration
 from foreshock.times import DAY, end_of_day
 
 MONTHS_IN_A_YEAR = 12

@@ -8,7 +8,7 @@ from zoneinfo import available_timezones
 
 import msgspec
 
-from foreshock.desk.section import Duration, Section
+from foreshock.sections import Duration, Section
 
 
 class SeriesSettings(Section, frozen=True):
