@@ -10,27 +10,31 @@ import subprocess
 import sys
 import tempfile
 import time
-from types import SimpleNamespace
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import pyagrum
 import skfuzzy
 
+from foreshock.desk import Desk
+from foreshock.engine import Engine
+from foreshock.feeds.bars import REWRITTEN
+from foreshock.feeds.events import Ticks
 from foreshock.models.fuzzy_network import load_model
 from foreshock.models.network import to_pyagrum
-from foreshock.risks.market.instrument_stress import InstrumentStress
+from foreshock.times import end_of_day
 
-BARS = 260
+BARS, FIRST_DAY = 260, 19_000
 
 
 def main():
-    monitor = InstrumentStress(InstrumentStress.Settings())
     for keys in (1, 500, 50_000):
         view = simulated_view(keys)
-        seconds = best_of(lambda view=view: monitor.step(view), max(20_000 // (keys + 50), 3))
-        view.prices.rewritten = view.prices.rewritten[:0]
-        tick = best_of(lambda view=view: monitor.step(view), max(20_000 // (keys + 50), 3))
+        step = partial(view.monitors["instrument_stress"].step, view)
+        seconds = best_of(step, max(20_000 // (keys + 50), 3))
+        view.prices.marks &= ~REWRITTEN
+        tick = best_of(step, max(20_000 // (keys + 50), 3))
         line = (
             f"instrument_stress, {keys:>6,} keys: {seconds / keys * 1e6:6.2f} us a key on a new "
             f"bar, {tick / keys * 1e6:6.2f} on a tick"
@@ -38,7 +42,7 @@ def main():
         if keys == 500:
             peer = Peer(load_model("instrument_stress"))
             closes = view.prices.closes
-            np.testing.assert_allclose(peer(closes), monitor.step(view).values[:, 0], rtol=1e-9)
+            np.testing.assert_allclose(peer(closes), step().values[:, 0], rtol=1e-9)
             slower = best_of(lambda peer=peer, closes=closes: peer(closes), 3) / seconds
             line += f"; pandas, scikit-fuzzy and pyAgrum take {slower:.0f}x as long (target 2x)"
         print(line)
@@ -53,17 +57,15 @@ def main():
 
 
 def simulated_view(keys):
-    returns = np.random.default_rng(0).normal(0, 0.015, (keys, BARS))
-    prices = SimpleNamespace(
-        closes=100 * np.cumprod(1 + returns, axis=1),
-        returns=returns,
-        changed=np.arange(keys),
-        rewritten=np.arange(keys),
-        keys=np.arange(keys).astype(str).astype(object),
-        days=np.zeros((keys, BARS), np.int32),
-        status=np.zeros(keys, np.int8),
-    )
-    return SimpleNamespace(prices=prices)
+    """As it stands just after a new bar has opened for every key."""
+    returns = np.random.default_rng(0).normal(0, 0.015, (BARS + 1, keys))
+    names, codes = [str(key) for key in range(keys)], np.arange(keys)
+    view = Engine(Desk()).view
+    for day, closes in enumerate(100 * np.cumprod(1 + returns, axis=0), start=FIRST_DAY):
+        view.time = end_of_day(day)
+        ticks = Ticks(names, codes, np.full(keys, view.time), closes, np.ones(keys, np.bool_))
+        view.prices.advance(ticks, view.time, view.time, refresh=False)
+    return view
 
 
 def best_of(work, repeats):
