@@ -1,7 +1,8 @@
 """Users' text in messages."""
 
+import difflib
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 
 def printable(text: str) -> str:
@@ -40,3 +41,14 @@ def folded(name: str) -> str:
     """
     plain = unicodedata.normalize("NFKC", name).casefold().replace(" ", "")
     return plain if plain.isprintable() else "".join(filter(str.isprintable, plain))
+
+
+def nearest(name: str, choices: Iterable[str], likeness: float = 0.6) -> str | None:
+    """The choice that is spelt most like a name, if any is alike enough.
+
+    >>> nearest("appl", ["AAPL", "MSFT"]), nearest("X", ["AAPL"])
+    ('AAPL', None)
+    """
+    spellings = {folded(choice): choice for choice in choices}
+    close = difflib.get_close_matches(folded(name), spellings, 1, likeness)
+    return spellings[close[0]] if close else None

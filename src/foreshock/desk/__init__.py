@@ -1,6 +1,5 @@
 """The desk file: one TOML file that names a desk's series, monitors, rules and connections."""
 
-import difflib
 import re
 import tomllib
 from collections.abc import Iterable
@@ -16,7 +15,7 @@ from foreshock.errors import DeskError
 from foreshock.feeds.events import KINDS
 from foreshock.feeds.settings import SeriesSettings
 from foreshock.sections import DeskPath, Duration, Section, convert
-from foreshock.text import folded
+from foreshock.text import folded, nearest
 from foreshock.times import DAY, MINUTE, SECOND
 
 MAX_FILE_BYTES = 16 * 2**20
@@ -101,10 +100,9 @@ def parse_desk(text: str, source: str = "desk") -> Desk:
 
 def suggest(word: str, choices: Iterable[str]) -> str:
     """The fix for an unknown name: the nearest known one, or else all of them."""
-    spellings = {folded(choice): choice for choice in sorted(choices)}
-    if nearest := difflib.get_close_matches(folded(word), spellings, n=1):
-        return f"did you mean {spellings[nearest[0]]!r}?"
-    names = list(spellings.values())
+    names = list({folded(choice): choice for choice in sorted(choices)}.values())
+    if (meant := nearest(word, names)) is not None:
+        return f"did you mean {meant!r}?"
     return (
         f"choose from {', '.join(names[:_CHOICES_SHOWN])}{', ...' * (len(names) > _CHOICES_SHOWN)}"
     )

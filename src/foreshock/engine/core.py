@@ -14,7 +14,7 @@ from foreshock.engine.registry import Registry
 from foreshock.engine.runner import MonitorRunner
 from foreshock.errors import StoredDataError
 from foreshock.feeds.claims import Ledger
-from foreshock.feeds.events import Command, Frame, Ticks
+from foreshock.feeds.events import Command, Frame, Ticks, in_time_order
 from foreshock.feeds.indicators import Indicators
 from foreshock.feeds.series import LEAST_DEPTH, Series
 from foreshock.monitors import Explanation, Monitor, Notice, Rule, View
@@ -207,9 +207,7 @@ class Engine:
         if records:
             view.indicators.advance(records.get("indicators", ()))
             view.claims = self._ledger.advance(records.get("claims", ()))
-            view.positions = sorted(
-                records.get("positions", ()), key=lambda one: (one.time, one.portfolio, one.symbol)
-            )
+            view.positions = in_time_order(records.get("positions", ()))
         view.refusals = {kind: feed.refused for kind, feed in self._feeds.items() if feed.refused}
         others = {
             "indicators": view.indicators.changed,

@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 import numpy as np
 
 from foreshock.desk import Desk, suggest
-from foreshock.diagnostics import Diagnostic, by_seriousness
+from foreshock.diagnostics import Diagnostic
 from foreshock.engine.alarm import Alarm
 from foreshock.engine.failure import PROBATION
 from foreshock.engine.registry import Registry
@@ -33,19 +33,18 @@ class Diagnosis:
         self._desk, self._registry, self._view, self._ledger = desk, registry, view, ledger
 
     def everything(self) -> list[Diagnostic]:
+        """Unordered, and a limit that cannot be judged stands twice."""
         unjudged = [
             found for runner, alarm in self._risk_alarms() for found in _unknown(runner, alarm)
         ]
-        return by_seriousness(
-            [
-                *self.faults(),
-                *self._unmatched_keys(),
-                *self._look_alikes(),
-                *self._missing_inputs(),
-                *self._reported(),
-                *unjudged,
-            ]
-        )
+        return [
+            *self.faults(),
+            *self._unmatched_keys(),
+            *self._look_alikes(),
+            *self._missing_inputs(),
+            *self._reported(),
+            *unjudged,
+        ]
 
     def faults(self) -> list[Diagnostic]:
         """Failed monitors, and limits on unknown figures. Cheap enough for every step."""

@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 
 from foreshock.feeds.bars import CHANGED, NO_BAR, REWRITTEN
-from foreshock.feeds.events import Position
+from foreshock.feeds.events import Position, in_time_order
 from foreshock.monitors import View
 from foreshock.times import HOUR
 
@@ -29,8 +29,7 @@ def describe(error: Exception) -> str:
 
 
 def latest_positions(positions: Sequence[Position]) -> list[Position]:
-    in_order = sorted(positions, key=lambda one: (one.time, one.portfolio, one.symbol))
-    return list({(one.portfolio, one.symbol): one for one in in_order}.values())
+    return list({(one.portfolio, one.symbol): one for one in in_time_order(positions)}.values())
 
 
 @contextmanager

@@ -69,6 +69,11 @@ class Position(msgspec.Struct, frozen=True, omit_defaults=True):
         return self.quantity if self.quantity >= 0 else np.nan
 
 
+def in_time_order(positions: Iterable[Position]) -> list[Position]:
+    """Ties go by name, so that the order of arrival decides nothing."""
+    return sorted(positions, key=lambda one: (one.time, one.portfolio, one.symbol))
+
+
 class Command(msgspec.Struct, frozen=True):
     """An operator's instruction to a monitor. It travels in the log, so a replay repeats it."""
 

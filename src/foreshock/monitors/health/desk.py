@@ -103,9 +103,9 @@ class DeskHealth(Monitor):
         if searched != state.searched or view.afresh or view.positions:
             state.unmatched, state.searched = view.diagnosis.unmatched(), searched
         state.faults = view.diagnosis.faults()
-        if not (changed := sorted({subject for subject, _ in before ^ self._flags()})):
+        if (now := self._flags()) == before:
             return None
-        now = self._flags()
+        changed = sorted({subject for subject, _ in before ^ now})
         values = [[(key, output.name) in now for output in self.outputs] for key in changed]
         return Reading(changed, np.array(values, np.float64), LIVE)
 

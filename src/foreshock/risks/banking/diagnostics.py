@@ -1,6 +1,5 @@
 """What ``banking_crisis`` makes of the figures that it is sent, where that may surprise."""
 
-import difflib
 import re
 from collections.abc import Collection, Iterator, Sequence
 
@@ -9,7 +8,7 @@ import numpy as np
 from foreshock.arrays import Floats, Names
 from foreshock.models.bnn.model import Banking, CrisisModel
 from foreshock.monitors import Diagnostic, View
-from foreshock.text import folded, listed
+from foreshock.text import listed, nearest
 
 _COUNTRY_CODE = re.compile(r"[A-Z]{3}")
 _NEAR_ENOUGH = 0.8
@@ -35,11 +34,10 @@ def unread_series(
             if entity in countries or _COUNTRY_CODE.fullmatch(entity):
                 unread |= names
             near |= dict.fromkeys(names, "")
-    spellings = {folded(name): name for name in known}
     for name in sorted(near)[:_SERIES_COMPARED]:
-        if nearest := difflib.get_close_matches(folded(name), spellings, 1, _NEAR_ENOUGH):
+        if meant := nearest(name, known, _NEAR_ENOUGH):
             unread.add(name)
-            near[name] = f" (is it {spellings[nearest[0]]!r}?)"
+            near[name] = f" (is it {meant!r}?)"
     if unread:
         shown = [repr(name) + near[name] for name in sorted(unread, key=lambda n: (not near[n], n))]
         plain = sorted(name for name in known if name.islower())
