@@ -13,7 +13,7 @@ from scipy.special import expit
 
 from foreshock.models.bnn.posterior import Posterior, summarise
 from foreshock.risks.banking.training.dataset import Recipe, banking_rows
-from foreshock.training.bnn.variational import Network, Problem, fit
+from foreshock.training.bnn.variational import NetworkRecipe, Problem, fit
 from foreshock.training.recipes import load_job
 
 CHAINS, WARM_UP, KEPT, LEAPS = 8, 200, 1000, 12
@@ -55,7 +55,11 @@ def hamiltonian(problem: Problem) -> tuple[Posterior, float]:
 
 
 def compare(
-    title: str, values: np.ndarray, outcomes: np.ndarray, signs: np.ndarray, network: Network
+    title: str,
+    values: np.ndarray,
+    outcomes: np.ndarray,
+    signs: np.ndarray,
+    network: NetworkRecipe,
 ) -> None:
     sampled, accepted = hamiltonian(Problem.of(values, outcomes, signs, network))
     exact = sampled.probabilities(values)
@@ -81,7 +85,7 @@ def main() -> None:
     values = random.normal(size=(300, 3))
     chances = expit(-2.5 + values[:, 0] + np.abs(values[:, 1]))
     outcomes = (random.random(300) < chances) * 1.0
-    network = Network(hidden_units=4, linear_spread=0.5, hidden_spread=1.0)
+    network = NetworkRecipe(hidden_units=4, linear_spread=0.5, hidden_spread=1.0)
     compare("Simulated, with a bend", values, outcomes, np.zeros(3), network)
     if folder := os.environ.get("FORESHOCK_TEST_DATA"):
         job = load_job("crisis-jst", [Path(folder)])

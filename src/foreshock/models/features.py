@@ -38,7 +38,7 @@ type Windows = tuple[Floats, Floats, Ints]
 """Closes and returns, each (windows, bars), and the rows of them that are wanted."""
 
 
-class Input(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
+class ModelInput(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     """A series that a model reads."""
 
     kind: Literal["price", "rate"] = "price"

@@ -14,7 +14,7 @@ from foreshock import archive
 from foreshock.arrays import Floats
 from foreshock.errors import InputError, StoredDataError
 from foreshock.models import SHIPPED
-from foreshock.models.features import Feature, Input
+from foreshock.models.features import Feature, ModelInput
 from foreshock.models.fuzzy import FuzzyVariable, Shape
 from foreshock.models.network import DynamicNetwork, Meaning, Network, OnlineTables
 from foreshock.models.tasks import Task
@@ -62,7 +62,7 @@ class Design(msgspec.Struct, frozen=True, kw_only=True):
     """The mean outcome in training."""
     defuzzify: Literal["mean", "median"] | None = None
     """How a numeric target is read. Without it, the target's last state is the event."""
-    inputs: dict[str, Input] = {}
+    inputs: dict[str, ModelInput] = {}
     features: dict[str, Feature] = {}
     task: Task | None = None
     ranges: dict[str, tuple[float, float]] = {}

@@ -16,7 +16,7 @@ from foreshock.errors import InputError
 from foreshock.evaluation.dataset import Dataset
 from foreshock.evaluation.identifiers import identifier_reason
 from foreshock.files import read_series
-from foreshock.models.features import Feature, Input, sliding_windows
+from foreshock.models.features import Feature, ModelInput, sliding_windows
 from foreshock.models.rolling import TRADING_DAYS
 from foreshock.models.tasks import Task
 from foreshock.times import day_of
@@ -29,7 +29,7 @@ _RISKMETRICS = Feature("", "volatility", 250, 5, half_life_bars=float(np.log(0.5
 _Lag = Annotated[int, msgspec.Meta(ge=0, le=1000)]
 
 
-class Source(Input, frozen=True, kw_only=True):
+class InputHistory(ModelInput, frozen=True, kw_only=True):
     """An input, and where its history is."""
 
     file: str | list[str] | None = None
@@ -45,13 +45,13 @@ class Source(Input, frozen=True, kw_only=True):
     def files(self) -> list[str | None]:
         return [*self.file] if isinstance(self.file, list) else [self.file]
 
-    def as_input(self) -> Input:
-        return Input(kind=self.kind, key=self.key, max_age_days=self.max_age_days)
+    def as_input(self) -> ModelInput:
+        return ModelInput(kind=self.kind, key=self.key, max_age_days=self.max_age_days)
 
 
 def market_rows(
     job: Job,
-    inputs: Mapping[str, Source],
+    inputs: Mapping[str, InputHistory],
     features: Mapping[str, Feature],
     task: Task,
     start: date | None = None,
@@ -109,7 +109,7 @@ _History = tuple[Ints, Floats]
 
 
 def _read(
-    job: Job, name: str, source: Source, paths: list[Path], end: date | None
+    job: Job, name: str, source: InputHistory, paths: list[Path], end: date | None
 ) -> dict[str, _History]:
     """Each series' days of publication and values."""
     histories: dict[str, _History] = {}
@@ -140,7 +140,7 @@ def _read(
 def _rows_of(
     key: str,
     histories: Mapping[str, _History],
-    inputs: Mapping[str, Source],
+    inputs: Mapping[str, InputHistory],
     features: Mapping[str, Feature],
     task: Task,
 ) -> Dataset:

@@ -12,14 +12,14 @@ from sklearn.metrics import mutual_info_score
 from foreshock.arrays import Floats, Ints
 from foreshock.evaluation.dataset import Dataset
 
-type Ranking = Literal[
+type Criterion = Literal[
     "mutual_information", "correlation", "recursive_elimination", "tree_importance"
 ]
 _BINS = 8
 _MOST_ROWS = 10_000
 
 
-def rank_features(rows: Dataset, by: Ranking, seed: int = 0) -> pd.Series:
+def rank_features(rows: Dataset, by: Criterion, seed: int = 0) -> pd.Series:
     """A score for each feature, best first. Give it training rows only."""
     rows = rows.thinned(_MOST_ROWS)
     table = pd.DataFrame({name: _ordered(rows, name) for name in rows.features.columns})

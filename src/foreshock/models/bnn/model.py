@@ -13,7 +13,7 @@ from foreshock.errors import StoredDataError
 from foreshock.models.bnn.macro import MacroFeature
 from foreshock.models.bnn.posterior import Posterior
 from foreshock.models.bnn.scale import KNOTS, Scale
-from foreshock.models.features import Feature, Input
+from foreshock.models.features import Feature, ModelInput
 from foreshock.models.tasks import Task
 
 SUFFIX = ".bnn"
@@ -24,7 +24,7 @@ class Market(msgspec.Struct, frozen=True, tag="market"):
     """A network that reads daily bars and forecasts a task."""
 
     features: dict[str, Feature]
-    inputs: dict[str, Input]
+    inputs: dict[str, ModelInput]
     task: Task
 
 

@@ -43,7 +43,7 @@ _FAR_SPANS = 4.5
 _INDICATOR_MAX_AGE = 550 * DAY
 
 
-class NodeSettings(Section, frozen=True, kw_only=True):
+class NodeBinding(Section, frozen=True, kw_only=True):
     price: str | None = None
     """A symbol, or ``*`` for each."""
     rate: str | None = None
@@ -111,7 +111,7 @@ class BoundNetwork(Monitor["BoundNetwork.Settings"]):
         network: DeskPath
         target: str
         state: str
-        evidence: dict[str, NodeSettings]
+        evidence: dict[str, NodeBinding]
         meaning: networks.Meaning = "likelihood"
         previous: dict[str, str] = {}
         """For a two-slice network: each node that stands for the last bar's value of another."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from foreshock.diagnostics import Kind
 from foreshock.feeds.events import TICK_FIELDS
-from foreshock.models.features import Feature, Input
+from foreshock.models.features import Feature, ModelInput
 from foreshock.models.tasks import Task
 from foreshock.monitors import Diagnostic, View
 from foreshock.monitors.evidence import EACH, Bars, Evidence, Keys
@@ -41,7 +41,7 @@ class ModelEvidence(Evidence):
 
     def __init__(
         self,
-        inputs: Mapping[str, Input],
+        inputs: Mapping[str, ModelInput],
         features: Mapping[str, Feature],
         task: Task | None,
         keys: Mapping[str, str],

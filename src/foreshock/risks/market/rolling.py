@@ -33,7 +33,7 @@ from foreshock.monitors import (
 )
 from foreshock.times import format_day
 
-Bars = Annotated[int, msgspec.Meta(ge=2, le=5000)]
+_Window = Annotated[int, msgspec.Meta(ge=2, le=5000)]
 _MOVES_SHOWN = 3
 _WARMING = -1
 
@@ -46,9 +46,9 @@ class Rolling(Monitor["Rolling.Settings"]):
     """
 
     class Settings(Section, frozen=True):
-        volatility_bars: Bars = 20
+        volatility_bars: _Window = 20
         """Returns in the volatility's window."""
-        shortfall_bars: Bars = 250
+        shortfall_bars: _Window = 250
         """Returns in the expected shortfall's window."""
         shortfall_tail: Annotated[float, msgspec.Meta(gt=0, le=0.5)] = 0.025
         """The share of them that counts as the tail."""

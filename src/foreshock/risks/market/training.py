@@ -18,8 +18,8 @@ from foreshock.models.tasks import Task
 from foreshock.progress import progress
 from foreshock.reports import Report
 from foreshock.training.bnn.fitted import BALANCED, NAME, Fitted
-from foreshock.training.bnn.variational import Network
-from foreshock.training.markets import Source, market_rows
+from foreshock.training.bnn.variational import NetworkRecipe
+from foreshock.training.markets import InputHistory, market_rows
 from foreshock.training.recipes import Job
 
 _MOST_ROWS = 3000
@@ -28,13 +28,13 @@ _MOST_ROWS = 3000
 
 class Recipe(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     task: Task
-    inputs: dict[str, Source]
+    inputs: dict[str, InputHistory]
     features: Annotated[dict[str, Feature], msgspec.Meta(min_length=1, max_length=64)]
     signs: dict[str, Literal[-1, 0, 1]] = {}
     """Whether a higher value of a feature is expected to raise the risk or to lower it."""
     start: date | None = None
     end: date | None = None
-    network: Network = Network()
+    network: NetworkRecipe = NetworkRecipe()
     protocol: Literal["walk_forward", "chronological", "purged_k_fold"] = "walk_forward"
     judging: EvaluationSettings = EvaluationSettings()
 

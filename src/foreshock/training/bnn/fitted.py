@@ -13,7 +13,7 @@ from foreshock.errors import InputError
 from foreshock.evaluation.dataset import Dataset
 from foreshock.models.bnn.model import TrainingFacts
 from foreshock.models.bnn.posterior import Posterior, summarise
-from foreshock.training.bnn.variational import Network, fit
+from foreshock.training.bnn.variational import NetworkRecipe, fit
 
 NAME = "Bayesian neural network"
 BALANCED = (
@@ -34,7 +34,7 @@ class Fitted:
         cls,
         rows: Dataset,
         signs: Mapping[str, int],
-        network: Network,
+        network: NetworkRecipe,
         advance: Callable[[float], None] = lambda steps: None,
         most_rows: int = 100_000,
     ) -> Self:

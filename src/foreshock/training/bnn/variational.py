@@ -32,7 +32,7 @@ _INTERCEPT_SPREAD = 2.0
 _LEARNING_RATE = 0.05
 
 
-class Network(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+class NetworkRecipe(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """The shape of a network, its prior, and how it is fitted. Inputs are normal scores."""
 
     hidden_units: Annotated[int, msgspec.Meta(ge=0, le=256)] = 8
@@ -70,7 +70,7 @@ class Problem:
     hidden_units: int
 
     @classmethod
-    def of(cls, values: Floats, outcomes: Floats, signs: Floats, network: Network) -> Self:
+    def of(cls, values: Floats, outcomes: Floats, signs: Floats, network: NetworkRecipe) -> Self:
         if not 0 < outcomes.sum() < len(outcomes):
             raise InputError("training needs rows with and without the event, and has one kind")
         inputs, hidden = values.shape[1], network.hidden_units
@@ -119,7 +119,7 @@ def fit(
     values: Floats,
     outcomes: Floats,
     signs: Floats,
-    network: Network,
+    network: NetworkRecipe,
     on_step: Callable[[], object] = lambda: None,
 ) -> Posterior:
     """Draws from the posterior given ``values`` (rows, inputs; NaN if unknown) and 0/1 outcomes.

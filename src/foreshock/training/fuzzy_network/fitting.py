@@ -11,7 +11,7 @@ import pandas as pd
 from foreshock.arrays import Floats
 from foreshock.errors import InputError
 from foreshock.evaluation.dataset import MIN_ROWS, Dataset
-from foreshock.models.features import Feature, Input
+from foreshock.models.features import Feature, ModelInput
 from foreshock.models.fuzzy import FuzzyVariable
 from foreshock.models.fuzzy_network import Design, FuzzyNetwork, earlier
 from foreshock.models.network import Meaning, Network, Node
@@ -32,7 +32,7 @@ def fit(rows: Dataset, recipe: Recipe, *, crisp_bins: bool = False) -> FuzzyNetw
     if recipe.missing == "drop":
         rows = rows[rows.features.notna().all(axis=1).to_numpy()]
     rows.refuse_unlearnable()
-    target, lasting = target_node(rows, recipe), recipe.structure.persistent
+    target, regime = target_node(rows, recipe), recipe.structure.persistent
     _check_names(recipe, [*rows.features, target, *recipe.hidden])
     values = {name: rows.numbers(name) for name in _selected(rows, recipe)}
     variables = {name: _variable(name, rows, recipe, crisp_bins) for name in values}
@@ -52,16 +52,16 @@ def fit(rows: Dataset, recipe: Recipe, *, crisp_bins: bool = False) -> FuzzyNetw
     arcs = learn_arcs(shares, target, structure)
     if not any(target in arc for arc in arcs) and structure.learn == "given":
         raise InputError(f"no arc joins the target {target!r} to the network")
-    histories = rows.by_key() if lasting else []
-    if lasting:
-        if lasting not in states or lasting == target:
-            raise InputError(f"the persistent node {lasting!r} must be a kept feature, or hidden")
-        states[earlier(lasting)] = states[lasting]
-        arcs = list(dict.fromkeys([(earlier(lasting), lasting), *arcs]))
-        if lasting in shares:
-            shares[earlier(lasting)] = np.full_like(shares[lasting], np.nan)
+    histories = rows.by_key() if regime else []
+    if regime:
+        if regime not in states or regime == target:
+            raise InputError(f"the persistent node {regime!r} must be a kept feature, or hidden")
+        states[earlier(regime)] = states[regime]
+        arcs = list(dict.fromkeys([(earlier(regime), regime), *arcs]))
+        if regime in shares:
+            shares[earlier(regime)] = np.full_like(shares[regime], np.nan)
             for history in histories:
-                shares[earlier(lasting)][history[1:]] = shares[lasting][history[:-1]]
+                shares[earlier(regime)][history[1:]] = shares[regime][history[:-1]]
     scales = {name: np.eye(len(each)) for name, each in states.items()}
     for name in (name for name in variables if _is_number(rows, name)):
         powers = [1, 2] if recipe.node(name).curved else [1]
@@ -69,7 +69,7 @@ def fit(rows: Dataset, recipe: Recipe, *, crisp_bins: bool = False) -> FuzzyNetw
 
     blank = _blank(states, arcs)
     cases = Cases(
-        shares, target, scales, _signs(rows, recipe, blank.nodes[target], blank), histories, lasting
+        shares, target, scales, _signs(rows, recipe, blank.nodes[target], blank), histories, regime
     )
     network = estimate(blank, cases, recipe.tables, _experts(blank, recipe), recipe.seed)
     inputs, features = _live_features(rows, recipe, [name for name in values if name != target])
@@ -87,7 +87,7 @@ def fit(rows: Dataset, recipe: Recipe, *, crisp_bins: bool = False) -> FuzzyNetw
             name: tuple(np.nanquantile(values[name], [0.005, 0.995]).tolist()) for name in features
         },
         fills=fills,
-        persistent=lasting,
+        persistent=regime,
         online=recipe.online,
         alert=recipe.alert,
     )
@@ -123,11 +123,11 @@ def target_node(rows: Dataset, recipe: Recipe) -> str:
 def _check_names(recipe: Recipe, nodes: list[str]) -> None:
     if len({*nodes}) < len(nodes):
         raise InputError(f"a hidden node cannot have a column's name: {', '.join(recipe.hidden)}")
-    lasting = recipe.structure.persistent
-    for name in filter(None, [*recipe.nodes, lasting]):
+    regime = recipe.structure.persistent
+    for name in filter(None, [*recipe.nodes, regime]):
         if name not in nodes:
             raise unknown("node", name, nodes)
-    check_arcs(recipe.structure, [*nodes, *([earlier(lasting)] if lasting else [])])
+    check_arcs(recipe.structure, [*nodes, *([earlier(regime)] if regime else [])])
     if loose := [n for n in recipe.hidden if not any(n in arc for arc in recipe.structure.arcs)]:
         raise InputError(f"the hidden node {loose[0]!r} needs arcs in structure.arcs")
 
@@ -245,7 +245,7 @@ def _question(rows: Dataset, recipe: Recipe) -> str:
 
 def _live_features(
     rows: Dataset, recipe: Recipe, names: list[str]
-) -> tuple[dict[str, Input], dict[str, Feature]]:
+) -> tuple[dict[str, ModelInput], dict[str, Feature]]:
     """What a desk must supply. Each numeric column of a labelled table is a series of its name."""
     if recipe.task:
         features = {name: recipe.features[name] for name in names}
@@ -255,6 +255,6 @@ def _live_features(
     for name in (name for name in names if _is_number(rows, name)):
         gaps = np.diff(np.unique(rows.days[~np.isnan(rows.numbers(name))]))
         usual_gap = int(np.median(gaps.tolist() or [0]))
-        max_age = max(_FRESH_GAPS * usual_gap, Input().max_age_days)
-        inputs[name] = Input(kind="rate", key=name, max_age_days=max_age)
+        max_age = max(_FRESH_GAPS * usual_gap, ModelInput().max_age_days)
+        inputs[name] = ModelInput(kind="rate", key=name, max_age_days=max_age)
     return inputs, {name: Feature(name) for name in inputs}

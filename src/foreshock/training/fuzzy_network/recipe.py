@@ -13,8 +13,8 @@ from foreshock.models.fuzzy import Shape
 from foreshock.models.fuzzy_network import Levels, Online
 from foreshock.models.network import Meaning
 from foreshock.models.tasks import Task
-from foreshock.training.markets import Source
-from foreshock.training.selection import Ranking
+from foreshock.training.markets import InputHistory
+from foreshock.training.selection import Criterion
 
 _Rows = Annotated[float, msgspec.Meta(ge=0, le=1e9)]
 
@@ -24,7 +24,7 @@ class _Section(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=
 
 
 class Select(_Section, frozen=True):
-    by: Ranking = "mutual_information"
+    by: Criterion = "mutual_information"
     keep: Annotated[int, msgspec.Meta(ge=1)] = 4
 
 
@@ -81,7 +81,7 @@ class Recipe(_Section, frozen=True):
     positive: Label | None = None
     table: Layout = Layout()
 
-    inputs: dict[str, Source] = {}
+    inputs: dict[str, InputHistory] = {}
     features: dict[str, Feature] = {}
     task: Task | None = None
 

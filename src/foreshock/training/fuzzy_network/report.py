@@ -9,7 +9,7 @@ from foreshock.evaluation.dataset import Dataset
 from foreshock.models.fuzzy_network import FuzzyNetwork
 from foreshock.models.network.drivers import withdraw_each
 from foreshock.reports import Report
-from foreshock.training.selection import Ranking, rank_features
+from foreshock.training.selection import Criterion, rank_features
 
 _PLOTTED = 6
 _ROWS_EXPLAINED = 2000
@@ -25,7 +25,9 @@ def add_network(report: Report, model: FuzzyNetwork, rows: Dataset) -> None:
     ]
     report.table(pd.DataFrame(nodes, columns=["Node", "States", "Parents"]))
     importance = _importance(model, rows.thinned(_ROWS_EXPLAINED))
-    rankings = {by.replace("_", " "): rank_features(rows, by) for by in get_args(Ranking.__value__)}
+    rankings = {
+        by.replace("_", " "): rank_features(rows, by) for by in get_args(Criterion.__value__)
+    }
     table = pd.DataFrame({"mean driver": importance} | rankings).rename_axis("feature")
     report.table(
         table.sort_values("mean driver", ascending=False),

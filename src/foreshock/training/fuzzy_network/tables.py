@@ -147,10 +147,10 @@ def _uneven_start(
     for node in blank.nodes.values():
         if hidden & {*node.family} and node.name not in experts:
             starts[node.name] = 1000 * random.uniform(0.5, 1.5, node.table.shape)
-    if (lasting := cases.persistent) in starts:
-        node = blank.nodes[lasting]
+    if (regime := cases.persistent) in starts:
+        node = blank.nodes[regime]
         states = np.indices(node.table.shape)
-        starts[lasting] *= 1 + 20 * (states[node.parents.index(earlier(lasting))] == states[-1])
+        starts[regime] *= 1 + 20 * (states[node.parents.index(earlier(regime))] == states[-1])
     return starts
 
 

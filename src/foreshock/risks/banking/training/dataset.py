@@ -27,7 +27,7 @@ from foreshock.models.bnn.macro import (
     year_ends,
 )
 from foreshock.risks.banking.training.panels import Panel, read_country_years
-from foreshock.training.bnn.variational import Network
+from foreshock.training.bnn.variational import NetworkRecipe
 from foreshock.training.recipes import Job
 
 _STARTS, _IN_CRISIS = "crisis starts", "in crisis"
@@ -49,7 +49,7 @@ class Case(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     country: str
     year: int
     features: list[str]
-    network: Network
+    network: NetworkRecipe
 
 
 class Recipe(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
@@ -76,7 +76,7 @@ class Recipe(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=Tr
     protocol: Literal["forecasting", "cross_validation", "decades", "case"] = "forecasting"
     first_forecast_year: int
     case: Case | None = None
-    network: Network = Network()
+    network: NetworkRecipe = NetworkRecipe()
 
     def __post_init__(self) -> None:
         lists = [self.complete, self.inputs or [], *self.logits.values()]
