@@ -217,4 +217,6 @@ def test_a_crash_is_one_page_and_neither_a_dead_feed_nor_a_dead_worker_resolves_
         )
         assert receiver.at("/watchdog")
     assert receiver.at("/desk") == [page]
-    assert {status for status, _ in told("/on-call")} == {"firing"}
+    # Prometheus's own alerts may come and go: sped up, they lapse four seconds after it stops.
+    of_the_desk = {status for status, labels in told("/on-call") if labels["route"] != "service"}
+    assert of_the_desk == {"firing"}

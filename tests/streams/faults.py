@@ -59,7 +59,9 @@ class Storm:
         self.rig, self.broker = rig, broker
         self._random = random.Random(seed)
         self._feed, self._published = simulated_days(seed), []
-        rig.configure(checkpoint_interval="3s")
+        # A broker that has just restarted can take seconds longer to accept one topic than another.
+        # With less lateness the feed itself would then be late, and rightly unlike a replay.
+        rig.configure(checkpoint_interval="3s", lateness="6s")
         plug_in_tripwire(rig)
 
     def inflict(self, fault):
