@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 from foreshock.archive import Tree
 from foreshock.arrays import Codes, Flags, Floats, Ints, Names
 from foreshock.feeds import adjustments, bars, cadence, doubts, freshness, late
+from foreshock.feeds.asset_classes import ASSET_CLASSES
 from foreshock.feeds.calendars import Calendar, load_calendar
 from foreshock.feeds.events import Ticks
-from foreshock.feeds.settings import SeriesSettings, settings_for
+from foreshock.feeds.settings import SeriesSettings, class_of, settings_for
 from foreshock.feeds.status import LIVE
 from foreshock.table import Column, Table
 from foreshock.times import DAY, NEVER
@@ -101,6 +102,11 @@ class Series:
     @property
     def status(self) -> Codes:
         return self._table["status"]
+
+    @property
+    def asset_classes(self) -> Ints:
+        """Each key's place in ``ASSET_CLASSES``."""
+        return self._terms["terms"]["asset_class"]
 
     @property
     def earlier_peak(self) -> Floats:
@@ -223,8 +229,6 @@ class Series:
         rows = self._terms.add(keys)
         self._windows = tuple(self._table[column] for column in _WINDOW)
         self._records = (self._terms["terms"], *(self._table[column] for column in _RECORDS))
-        if not self.tables:
-            return
         joined, end = [self._actions], len(self._actions)
         for key, row in zip(keys, rows.tolist(), strict=True):
             settings = self.settings_of(key)
@@ -241,7 +245,8 @@ class Series:
             if settings.splits:
                 self._splits[row] = actions[actions[:, adjustments.SPLIT] != 1]
             limits = settings.max_age or 0, settings.max_jump or 0
-            self._terms["terms"][row] = (*limits, first, last, end, end + len(actions))
+            asset_class = ASSET_CLASSES.index(class_of(self.kind, key, settings))
+            self._terms["terms"][row] = (*limits, asset_class, first, last, end, end + len(actions))
             end += len(actions)
         self._actions = np.concatenate(joined)
 

@@ -8,10 +8,13 @@ from zoneinfo import available_timezones
 
 import msgspec
 
+from foreshock.feeds.asset_classes import AssetClass, usual_class
 from foreshock.sections import Duration, Section
 
 
 class SeriesSettings(Section, frozen=True):
+    asset_class: AssetClass | None = msgspec.field(default=None, name="class")
+    """By default that of a well-known name, or else a share for a price and a bond for a rate."""
     calendar: str | None = None
     """An exchange's code, such as XNYS. Without one, trading hours are learnt from the feed."""
     timezone: str | None = None
@@ -43,6 +46,14 @@ class SeriesSettings(Section, frozen=True):
             raise ValueError("splits give new shares for each old one: 2 for two-for-one")
         if not all(map(math.isfinite, (self.dividends or {}).values())):
             raise ValueError("dividends give the cash for each share, such as 0.25")
+
+
+def class_of(kind: str, key: str, settings: SeriesSettings) -> AssetClass:
+    """
+    >>> class_of("rates", "DGS10", SeriesSettings()), class_of("rates", "VIX", SeriesSettings())
+    ('bond', 'volatility')
+    """
+    return settings.asset_class or usual_class(key) or ("share" if kind == "prices" else "bond")
 
 
 def settings_for(key: str, tables: Mapping[str, SeriesSettings]) -> SeriesSettings:
