@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.special import ndtr, ndtri
 
-from foreshock.models.oprisk.compound import compound
+from foreshock.risks.operational.compound import compound
 from foreshock.risks.operational.loss_forecast import forecast
 from foreshock.risks.operational.loss_history import MONTH, LossHistory
 

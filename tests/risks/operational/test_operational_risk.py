@@ -31,7 +31,9 @@ def desk(text="[monitors.operational_risk]", also=()):
 def publish(run, day, entity="motor", **figures):
     time = end_of_day(day)
     return run.feed(
-        indicators=[Indicator(entity, name, str(day), time, one) for name, one in figures.items()]
+        indicators=[
+            Indicator(entity, name, f"{day:04}", time, one) for name, one in figures.items()
+        ]
     )
 
 
@@ -77,6 +79,7 @@ def test_follows_another_monitor_and_turns_stale_with_it():
     run.feed(prices=[("INDEX", "1970-01-26", 70)])
     assert latest(run) > 3 * calm
     run.at("1970-03-30")
+    assert "rolling.drawdown is stale" in said(run, "unjudged")
     assert run.history("operational_risk", "motor", "capital")[-1][1:] == (None, "stale")
 
 
@@ -103,3 +106,20 @@ def test_names_that_match_nothing_and_nodes_without_evidence_are_named():
 def test_sets_must_match_the_states_of_the_node():
     with pytest.raises(DeskError, match="the node's states are Up, Down"):
         desk(FROM_PRICES.replace("Down", "Falling"))
+
+
+@pytest.mark.parametrize("entity", ["motor", "all"])
+@pytest.mark.parametrize(
+    ("setting", "days"),
+    [("", 550), ('max_age = "40d"', 40), (FROM_INDICATORS + 'max_age = "9d"', 9)],
+)
+def test_an_old_figure_makes_the_book_stale_until_it_is_renewed(entity, setting, days):
+    figure = "sales" if "sales" in setting else "junior_underwriters"
+    run = desk(f"[monitors.operational_risk]\n{setting}")
+    known = latest(publish(run, 2, entity, **{figure: 1}))
+    assert latest(run.at(end_of_day(2 + days))) == known
+    run.at(end_of_day(3 + days))
+    assert run.history("operational_risk", "motor", "probability")[-1][1:] == (None, "stale")
+    assert f"{figure} is over {days}d old" in said(run, "unjudged")
+    assert latest(publish(run, 4 + days, entity, **{figure: 1})) == known
+    assert not said(run, "unjudged")

@@ -67,3 +67,9 @@ def test_an_impossible_audit_is_left_out_and_reported(run, errors, cases):
     run.feed(indicators=audit(1, 2, 10) + audit(2, errors, cases))
     assert latest(run, "error_rate") == pytest.approx(2.5 / 11)
     assert run.changes == [("AuditImpossible", "portal", "firing")]
+
+
+def test_a_rule_with_confidence_judges_the_metric_that_it_names():
+    rule = 'monitor = "service_quality"\nmetric = "chance_good"\nabove = 0.8\nconfidence = 0.9'
+    run = start(f"[rules.Good]\n{rule}", only=["service_quality"]).feed(indicators=audit(1, 2, 10))
+    assert run.changes == [("Good", "portal", "firing")]

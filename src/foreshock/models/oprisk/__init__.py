@@ -1,1 +1,1 @@
-"""Actuarial mathematics: compound losses, capital as a quantile, and error rates from audits."""
+"""Capital as a quantile of any network's cost node, and error rates from audits."""

@@ -9,9 +9,6 @@ from numpy.typing import ArrayLike
 from foreshock.arrays import Floats
 from foreshock.errors import InputError
 
-FRAUD, COST = "fraudulent_claim", "cost_of_fraud"
-"""The two nodes that every version of the fraud network has."""
-
 type Convention = Literal["step", "interpolated"]
 
 # 0.7 + 0.2 falls a hair short of 0.9, which must not cost a whole step of capital.

@@ -13,7 +13,7 @@ import numpy as np
 from scipy import special
 
 from foreshock.arrays import Floats
-from foreshock.models.oprisk.compound import compound
+from foreshock.risks.operational.compound import compound
 from foreshock.risks.operational.drift import drift
 from foreshock.risks.operational.loss_history import (
     EDGES,

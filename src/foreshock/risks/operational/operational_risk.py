@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from functools import reduce
-from importlib.resources import files
 from pathlib import Path
 from typing import Annotated
 
@@ -11,14 +10,16 @@ import numpy as np
 from msgspec.structs import replace
 
 from foreshock.archive import fingerprint
-from foreshock.arrays import Floats
+from foreshock.arrays import Floats, Ints, Names
+from foreshock.models import SHIPPED
 from foreshock.models.fuzzy_network import DiscreteModel
 from foreshock.models.network import load_network
-from foreshock.models.oprisk.capital import COST, FRAUD, capital_at_risk, state_costs
+from foreshock.models.oprisk.capital import capital_at_risk, state_costs
 from foreshock.monitors import (
     STALE,
     WARMING,
     Diagnostic,
+    Duration,
     Explanation,
     Input,
     Monitor,
@@ -34,9 +35,10 @@ from foreshock.monitors.evidence import EACH, Figure, Keys, Observed, Score
 from foreshock.monitors.networks.discrete import Finding, explain_findings, variable_of
 from foreshock.risks.claims.books import about_books
 from foreshock.risks.claims.feed import book_status, last_heard
-from foreshock.risks.operational.sources import EVERY_BOOK, Condition, usual_sources
+from foreshock.risks.operational.sources import COST, EVERY_BOOK, FRAUD, Condition, usual_sources
 from foreshock.sections import DeskPath
 from foreshock.text import listed
+from foreshock.times import DAY, format_duration
 
 _CLAIM_SCORES = Score("claim_fraud", "odds_ratio")
 
@@ -53,12 +55,15 @@ class OperationalRisk(Monitor["OperationalRisk.Settings"]):
         network: DeskPath | None = None
         """A network with the nodes `fraudulent_claim` and `cost_of_fraud`."""
         level: Annotated[float, msgspec.Meta(gt=0, lt=1)] = 0.95
+        max_age: Duration = Duration(550 * DAY)
+        """An older indicator is stale. The default allows for a yearly one that is late."""
         evidence: dict[str, Condition] = msgspec.field(default_factory=dict)
         """By node: sources in place of, or beside, the usual ones."""
 
     name = "operational_risk"
     default = False
     scope = "book"
+    daily = True
     outputs = (
         Output("probability", "Chance that a claim is fraudulent", "probability"),
         Output("capital", "Capital-at-Risk of a claim, as the step quantile", "money"),
@@ -83,7 +88,7 @@ class OperationalRisk(Monitor["OperationalRisk.Settings"]):
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
-        path = Path(settings.network or str(files("foreshock") / "shipped/operational-risk.bif"))
+        path = Path(settings.network or SHIPPED / "operational-risk.bif")
         network = load_network(path)
         self.model_version = fingerprint(path.read_bytes())
         self._costs = state_costs(network.states(COST))
@@ -92,7 +97,7 @@ class OperationalRisk(Monitor["OperationalRisk.Settings"]):
         nodes = dict(sorted((usual | settings.evidence).items()))
         variables = {node: variable_of(network, node, one.sets) for node, one in nodes.items()}
         self.model = DiscreteModel(network, FRAUD, self._fraud, variables)
-        self._sources = {node: one.source() for node, one in nodes.items()}
+        self._sources = {node: one.source(settings.max_age) for node, one in nodes.items()}
         indicators = [one.indicator for one in nodes.values() if one.indicator]
         self.inputs = (Input("claims"), *(Input("indicators", name) for name in indicators))
         monitors = [one.monitor for one in nodes.values() if one.monitor]
@@ -149,13 +154,11 @@ class OperationalRisk(Monitor["OperationalRisk.Settings"]):
                 cause, fix = f"{name!r} has never appeared", "Send it, or correct its name"
                 yield Diagnostic("unmatched", f"{table}.evidence.{node}", cause, fix)
                 continue
-            status = np.broadcast_to(source.observe(view, Keys(books)).status, len(books))
+            found = source.observe(view, Keys(books))
+            status, times = np.broadcast_to([found.status, found.times], (2, len(books)))
             if len(lacking := books[status == WARMING]):
                 without.setdefault(tuple(lacking), []).append(f"{node} ({source.origin})")
-            if isinstance(source, Figure):
-                cause = f"fraud risk is unknown, since {name} is not a share from 0 to 1"
-                fix = "Publish it again, with 30% as 0.3"
-                yield from about_books(books[status == STALE], "unjudged", cause, fix)
+            yield from _why_stale(view, source, books[status == STALE], times[status == STALE])
         for some, nodes in without.items():
             cause = f"fraud risk has no evidence for, and keeps the prior of, {', '.join(nodes)}"
             fix = f"Supply each, or name another source in [{table}.evidence.NODE]"
@@ -198,3 +201,20 @@ class OperationalRisk(Monitor["OperationalRisk.Settings"]):
                 (chances * self._costs).sum(axis=1),
             ]
         )
+
+
+def _why_stale(
+    view: View, source: Figure | Score, books: Names, times: Ints
+) -> Iterator[Diagnostic]:
+    if isinstance(source, Score):
+        faults = [(books, "is stale", "Restore the feed that it is scored from")]
+    else:
+        age = source.max_age or 0
+        old = view.time - times > age
+        faults = [
+            (books[old], f"is over {format_duration(age)} old", "Publish it, or raise `max_age`"),
+            (books[~old], "is not a share from 0 to 1", "Publish it again, with 30% as 0.3"),
+        ]
+    for some, fault, fix in faults:
+        cause = f"fraud risk is unknown, since {source.origin} {fault}"
+        yield from about_books(some, "unjudged", cause, fix)

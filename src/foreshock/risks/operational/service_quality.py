@@ -147,18 +147,19 @@ class ServiceQuality(Monitor["ServiceQuality.Settings"]):
         errors, cases = services["errors"][rows], services["cases"][rows]
         cases[cases == 0] = np.nan
         rate = ErrorRate(errors, cases)
-        rates, prior = zip(
-            *((one.rate, one.prior) for one in self.settings.grades.values()), strict=True
-        )
+        rates, prior = np.array([(one.rate, one.prior) for one in self.settings.grades.values()]).T
         continuous = rate.mean(), rate.quantile(0.025), rate.quantile(0.975)
         graded = graded_posterior(rates, prior, errors, cases)
         values = np.column_stack([*continuous, services["impossible"][rows], graded])
         return Reading(services.keys[rows], values, np.where(stale[rows], STALE, LIVE))
 
     def exceedance(self, view: View, keys: Names, metric: str, level: float) -> Floats:
-        """Of the error rate, whichever metric the rule names."""
         from foreshock.models.oprisk.error_rate import ErrorRate
 
+        if metric != "error_rate":
+            # The other outputs describe the posterior, and are themselves certain.
+            board = view.scores[view.name_of(self)]
+            return (board.column(metric)[board.table.add(keys)] > level).astype(np.float64)
         rows = self.services.add(keys)
         rate = ErrorRate(self.services["errors"][rows], self.services["cases"][rows])
         return rate.chance_above(min(max(level, 0), 1))

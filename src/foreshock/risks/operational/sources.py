@@ -1,9 +1,11 @@
 """Where the fraud network's live evidence comes from."""
 
 from foreshock.models.fuzzy import FuzzyVariable, Shape
-from foreshock.monitors import Section
+from foreshock.monitors import Duration, Section
 from foreshock.monitors.evidence import EACH, Figure, Score
 
+FRAUD, COST = "fraudulent_claim", "cost_of_fraud"
+"""The two nodes that every version of the fraud network has."""
 EVERY_BOOK = "all"
 """The entity of an indicator that holds for each book without a figure of its own."""
 
@@ -20,15 +22,19 @@ class Condition(Section, frozen=True, kw_only=True):
     """The monitor's key. The default is the book, and `*` is the highest of all."""
     share: bool = False
     """Whether the indicator lies from 0 to 1. Any other figure then makes the book unknown."""
+    max_age: Duration | None = None
+    """An older number is stale. For an indicator, the default is the monitor's."""
 
     def __post_init__(self) -> None:
         if (self.indicator is None) == (self.monitor is None):
             raise ValueError("give either `indicator` or `monitor`")
 
-    def source(self) -> Figure | Score:
+    def source(self, indicator_max_age: int) -> Figure | Score:
         if self.indicator:
-            return Figure(self.indicator, default_entity=EVERY_BOOK, is_share=self.share)
-        return Score(self.monitor or "", self.metric, highest=self.key == "*", key=self.key or EACH)
+            age = self.max_age or indicator_max_age
+            return Figure(self.indicator, EVERY_BOOK, is_share=self.share, max_age=age)
+        key, highest = self.key or EACH, self.key == "*"
+        return Score(self.monitor or "", self.metric, highest, key=key, max_age=self.max_age)
 
 
 def _between(**peaks: float) -> dict[str, Shape]:

@@ -13,7 +13,8 @@ from foreshock.errors import InputError
 from foreshock.evaluation.columns import find_column
 from foreshock.files import read_table
 from foreshock.models.network import Network, Node, OnlineTables, load_network, save_network
-from foreshock.models.oprisk.capital import COST, state_costs
+from foreshock.models.oprisk.capital import state_costs
+from foreshock.risks.operational.sources import COST
 from foreshock.training.recipes import Job
 
 _MOST_ROUNDS = 100
