@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from foreshock.models.features import Feature, sliding_windows
+from foreshock.models.features import Feature
 from foreshock.models.tasks import Task
 
 CLOSES = pd.Series(100 * np.exp(np.random.default_rng(0).normal(0, 0.02, 80).cumsum()))
@@ -37,15 +37,18 @@ def recent_mean(window):
 @pytest.mark.parametrize("spare_bars", [0, 30])
 def test_features_equal_pandas_whatever_the_depth_of_the_window(settings, expected, spare_bars):
     feature = Feature("x", **settings)
-    windows = sliding_windows(CLOSES.to_numpy(), feature.depth + spare_bars)
-    np.testing.assert_allclose(feature.value({"x": windows}), expected, atol=1e-12)
+    measures = feature.of_history(CLOSES.to_numpy())
+    np.testing.assert_allclose(feature.combine(lambda _: measures), expected, atol=1e-12)
+    lags = range(feature.depth + spare_bars)[::-1]
+    windows = [np.ascontiguousarray(bars.shift(list(lags))) for bars in (CLOSES, RETURNS)]
+    np.testing.assert_allclose(feature.of_windows(*windows, np.arange(80)), measures, atol=1e-12)
 
 
 def test_negative_values_have_changes_but_no_ratios():
-    windows = {"x": sliding_windows(np.array([20.0, -10, 5]), 2)}
-    np.testing.assert_equal(Feature("x", "change", 1).value(windows), [np.nan, -30, 15])
-    assert np.isnan(Feature("x", "return", 1).value(windows)).all()
-    assert np.isnan(Feature("x", "volatility", 1).value(windows)).all()
+    closes = np.array([20.0, -10, 5])
+    np.testing.assert_equal(Feature("x", "change", 1).of_history(closes), [np.nan, -30, 15])
+    assert np.isnan(Feature("x", "return", 1).of_history(closes)).all()
+    assert np.isnan(Feature("x", "volatility", 1).of_history(closes)).all()
 
 
 @pytest.mark.parametrize(

@@ -33,7 +33,7 @@ def test_the_ends_are_open_and_an_unknown_value_is_no_evidence():
     variable = FuzzyVariable(SETS)
     below, above, infinite = variable.memberships([-7, 83, np.inf])
     assert (below[0], above[-1], infinite[-1]) == (1, 1, 1)
-    assert variable.likelihoods([np.nan]).tolist() == [[1] * 5]
+    assert np.isnan(variable.shares([np.nan])).all()
 
 
 @pytest.mark.parametrize(

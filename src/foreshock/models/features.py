@@ -5,7 +5,8 @@ key; training slides one along a history.
 """
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Annotated, Literal, get_args
 
 import msgspec
@@ -33,9 +34,6 @@ DAILY_MAX_AGE_DAYS = 7
 DIGEST = 3
 _NO_DIGESTS = np.empty((0, DIGEST))
 type _Bars = Annotated[int, msgspec.Meta(ge=1, le=MAX_BARS)]
-
-type Windows = tuple[Floats, Floats, Ints]
-"""Closes and returns, each (windows, bars), and the rows of them that are wanted."""
 
 
 class ModelInput(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
@@ -167,24 +165,18 @@ class Feature(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defa
             values = values - measure_of(self.minus)
         return _log(values) if self.log else values
 
-    def value(self, windows: Mapping[str, Windows]) -> Floats:
-        """
-        >>> closes = np.array([[np.nan, 40.0, 44.0, 33.0]])
-        >>> bars = (closes, np.empty_like(closes), np.array([0]))
-        >>> Feature("index", "drawdown", bars=3).value({"index": bars})
-        array([0.25])
-        """
-        return self.combine(lambda name: self.of_windows(*windows[name]))
+    def of_history(self, closes: Floats, *, is_rate: bool = False) -> Floats:
+        """The measure on each bar of one history. A rate's returns are its changes.
 
-
-def sliding_windows(closes: Floats, depth: int, *, is_rate: bool = False) -> Windows:
-    """The window that ends on each bar of one history. A rate's returns are its changes."""
-    padded = np.concatenate([np.full(depth, np.nan), closes])
-    returns = np.diff(padded)
-    if not is_rate:
-        returns /= np.where((padded[:-1] > 0) & (padded[1:] > 0), padded[:-1], np.nan)
-    slide = np.lib.stride_tricks.sliding_window_view
-    return slide(padded[1:], depth), slide(returns, depth), np.arange(len(closes))
+        >>> Feature("index", "drawdown", bars=3).of_history(np.array([40.0, 44.0, 33.0]))
+        array([ nan,  nan, 0.25])
+        """
+        padded = np.concatenate([np.full(self.depth, np.nan), closes])
+        returns = np.diff(padded)
+        if not is_rate:
+            returns /= np.where((padded[:-1] > 0) & (padded[1:] > 0), padded[:-1], np.nan)
+        slide = partial(np.lib.stride_tricks.sliding_window_view, window_shape=self.depth)
+        return self.of_windows(slide(padded[1:]), slide(returns), np.arange(len(closes)))
 
 
 @kernel

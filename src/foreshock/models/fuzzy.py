@@ -99,10 +99,6 @@ class FuzzyVariable:
         """Memberships scaled to sum to 1: a value's fractional count in each state."""
         return _memberships(self.outline, np.ascontiguousarray(values, np.float64), True)
 
-    def likelihoods(self, values: ArrayLike) -> Floats:
-        """Memberships as soft evidence. An unknown value is no evidence: a row of ones."""
-        return np.nan_to_num(self.memberships(values), copy=False, nan=1.0)
-
     def _refuse_gaps(self, name: str) -> None:
         edges = np.unique(self.outline[:, :4])
         edges = edges[np.isfinite(edges)]

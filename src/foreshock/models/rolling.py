@@ -62,19 +62,6 @@ def trailing_volatility(closes: Floats, days: Days, bars: int) -> Floats:
     return found
 
 
-@kernel
-def tail_mean(values: Floats, share: float) -> float:
-    """The mean of the lowest ``share`` of the values, the boundary one weighted by its fraction.
-
-    NaNs are left out. Of returns, this is historical expected shortfall with its sign reversed.
-
-    >>> round(tail_mean(np.array([-0.10, -0.04] + [0.01] * 28), 0.05), 12)
-    -0.08
-    """
-    lowest = np.full(min(int(share * len(values)) + 1, len(values)), np.inf)
-    return mean_of_lowest(lowest, share * gather_lowest(values, lowest))
-
-
 @in_place_kernel
 def gather_lowest(values: Floats, lowest: Floats) -> int:
     """Merge values into an ascending array of the lowest so far. Returns how many were not NaN."""
@@ -92,6 +79,10 @@ def gather_lowest(values: Floats, lowest: Floats) -> int:
 
 @in_place_kernel
 def mean_of_lowest(lowest: Floats, size: float) -> float:
+    """The mean of the first ``size`` values, the boundary one weighted by its fraction.
+
+    Of ascending returns, this is historical expected shortfall with its sign reversed.
+    """
     total = 0.0
     for place in range(math.ceil(size)):
         total += lowest[place] * min(size - place, 1.0)

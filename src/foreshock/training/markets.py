@@ -16,7 +16,7 @@ from foreshock.errors import InputError
 from foreshock.evaluation.dataset import Dataset
 from foreshock.evaluation.identifiers import identifier_reason
 from foreshock.files import read_series
-from foreshock.models.features import Feature, ModelInput, sliding_windows
+from foreshock.models.features import Feature, ModelInput
 from foreshock.models.rolling import TRADING_DAYS
 from foreshock.models.tasks import Task
 from foreshock.times import day_of
@@ -71,12 +71,10 @@ def market_rows(
     for name in sorted(used):
         source = inputs[name]
         paths = own if own and name == task.input else [job.find(file) for file in source.files]
-        order = (
-            job.reading.date_order if paths is own else source.date_order or job.reading.date_order
-        )
-        histories[name] = _read(
-            replace(job, reading=replace(job.reading, date_order=order)), name, source, paths, end
-        )
+        reading = job.reading
+        if source.date_order and paths is not own:
+            reading = replace(reading, date_order=source.date_order)
+        histories[name] = _read(replace(job, reading=reading), name, source, paths, end)
         if name != task.input and len(histories[name]) > 1:
             raise InputError(f"input {name} needs a column, one of: {', '.join(histories[name])}")
     shared = {name: next(iter(series.values())) for name, series in histories.items()}
@@ -151,8 +149,8 @@ def _rows_of(
             known, values = histories[name]
             latest = np.searchsorted(known, days, "right") - 1
             fresh = (latest >= 0) & (days - known[latest] <= inputs[name].max_age_days)
-            windows = sliding_windows(values, feature.depth, is_rate=inputs[name].kind == "rate")
-            return np.where(fresh, feature.of_windows(*windows)[latest], np.nan)
+            measures = feature.of_history(values, is_rate=inputs[name].kind == "rate")
+            return np.where(fresh, measures[latest], np.nan)
 
         return feature.combine(measure_of)
 
@@ -173,7 +171,6 @@ def _baselines(task: Task, closes: Floats) -> dict[str, Floats]:
     if task.measure != "fall":
         return {}
     # The chance that a driftless random walk touches the barrier.
-    annual = _RISKMETRICS.of_windows(*sliding_windows(closes, _RISKMETRICS.depth))
-    daily = np.maximum(annual / TRADING_DAYS**0.5, 1e-12)
+    daily = np.maximum(_RISKMETRICS.of_history(closes) / TRADING_DAYS**0.5, 1e-12)
     barrier = np.log1p(-task.at_least) - _DAILY_BARRIER_SHIFT * daily
     return {"random-walk barrier": 2 * ndtr(barrier / (daily * task.bars**0.5))}

@@ -40,7 +40,7 @@ def test_filtering_matches_pyagrum_on_the_unrolled_network(dynamic, target):
 
 def test_keys_are_filtered_side_by_side_from_a_stored_model(dynamic):
     moves = np.random.default_rng(3).random((5, 4, 3))
-    copy = DynamicNetwork.from_tree(dynamic.to_tree())
+    copy = DynamicNetwork(Network.from_tree(dynamic.network.to_tree()), dynamic.previous)
     belief = np.full_like(copy.start(4), np.nan)
     for bar in moves:
         posterior, belief, _ = copy.step("fall", belief, {"move": bar})

@@ -1,5 +1,4 @@
 import numpy as np
-import pytest
 
 from foreshock.models.network import OnlineTables
 
@@ -27,12 +26,11 @@ def test_a_restored_learner_carries_on_alike(crisis):
     assert np.array_equal(first.network.prior("spread"), second.network.prior("spread"))
 
 
-@pytest.mark.parametrize("every_bars", [1, 4])
-def test_no_forecast_uses_an_outcome_before_it_matures(crisis, every_bars):
+def test_no_forecast_uses_an_outcome_before_it_matures(crisis):
     def forecasts(outcomes):
         online = OnlineTables(crisis(), ["spread"], prior_rows=5)
         cases = {"crisis": "calm", "spread": outcomes}
-        return online.forecast_in_turn("spread", cases, delay_bars=6, every_bars=every_bars)[:, 1]
+        return online.forecast_in_turn("spread", cases, delay_bars=6)[:, 1]
 
     usual, changed = forecasts(["low"] * 30), forecasts(["low"] * 10 + ["high"] * 20)
     assert np.flatnonzero(usual != changed)[0] == 16

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.optimize import linprog
 
-from foreshock.models.rolling import tail_mean
+from foreshock.models.rolling import gather_lowest, mean_of_lowest
 from tests.desks import start
 
 DAYS = [str(day.date()) for day in pd.bdate_range("2020-01-06", periods=700)]
@@ -35,7 +35,9 @@ def test_every_metric_agrees_with_pandas():
 def test_the_tail_mean_is_the_worst_capped_weighting(values, share):
     cap = 1 / (share * len(values))
     worst = linprog(values, A_eq=[[1] * len(values)], b_eq=[1], bounds=(0, cap))
-    assert tail_mean(np.array(values), share) == pytest.approx(worst.fun, abs=1e-6)
+    lowest = np.full(int(share * len(values)) + 1, np.inf)
+    size = share * gather_lowest(np.array(values), lowest)
+    assert mean_of_lowest(lowest, size) == pytest.approx(worst.fun, abs=1e-6)
 
 
 def test_an_outlier_leaves_no_trace_once_it_has_left_the_window():

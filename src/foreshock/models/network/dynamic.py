@@ -3,11 +3,10 @@
 import math
 from collections.abc import Hashable, Mapping
 from dataclasses import replace
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 
-from foreshock.archive import Tree
 from foreshock.arrays import Flags, Floats
 from foreshock.errors import InputError
 from foreshock.models.network.evidence import Evidence, as_weights, refuse_unsound
@@ -109,13 +108,6 @@ class DynamicNetwork:
             for name, node in self.network.nodes.items()
             if bar == 0 or name not in self.previous
         )
-
-    def to_tree(self) -> Tree:
-        return {"network": self.network.to_tree(), "previous": self.previous}
-
-    @classmethod
-    def from_tree(cls, tree: Tree) -> Self:
-        return cls(Network.from_tree(tree["network"]), tree["previous"])
 
     def _check(self) -> None:
         if not self.previous or len(set(self.previous.values())) < len(self.previous):

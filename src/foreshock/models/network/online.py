@@ -7,6 +7,7 @@ import numpy as np
 from foreshock.archive import Tree
 from foreshock.arrays import Floats
 from foreshock.errors import InputError
+from foreshock.models.network.counts import cell_weights, normalised, summed
 from foreshock.models.network.evidence import Evidence, Meaning, as_weights
 from foreshock.models.network.network import Network
 
@@ -43,25 +44,21 @@ class OnlineTables:
         kept = 0.5 ** (bars / self._half_life_bars)
         self._set({n: kept * old + self._count(n, weights) for n, old in self._counts.items()})
 
-    def forecast_in_turn(
-        self, target: str, cases: Evidence, *, delay_bars: int, every_bars: int = 1
-    ) -> Floats:
+    def forecast_in_turn(self, target: str, cases: Evidence, *, delay_bars: int) -> Floats:
         """Forecast one key's history as it would have gone live, learning along the way.
 
         Row ``t`` of the cases holds bar ``t``'s evidence and, under ``target``, an outcome that
         became known at bar ``t + delay_bars``. No forecast uses an outcome before then.
         """
-        if delay_bars < 1 or every_bars < 1:
-            raise InputError("delay_bars and every_bars must be at least 1")
+        if delay_bars < 1:
+            raise InputError("delay_bars must be at least 1")
         weights = as_weights(self.network.nodes, cases)
         forecasts = np.empty_like(weights[target])
-        for bar in range(0, len(forecasts), every_bars):
-            matured = max(bar - delay_bars + 1, 0)
-            fresh = slice(max(matured - every_bars, 0), matured)
-            self.learn({name: array[fresh] for name, array in weights.items()}, bars=every_bars)
-            ahead = slice(bar, bar + every_bars)
-            seen = {name: array[ahead] for name, array in weights.items() if name != target}
-            forecasts[ahead] = self.network.infer(target, seen, meaning=self._meaning).posterior
+        for bar in range(len(forecasts)):
+            matured = [bar - delay_bars] if bar >= delay_bars else []
+            self.learn({name: array[matured] for name, array in weights.items()})
+            seen = {name: array[[bar]] for name, array in weights.items() if name != target}
+            forecasts[bar] = self.network.infer(target, seen, meaning=self._meaning).posterior[0]
         return forecasts
 
     def snapshot(self) -> Tree:
@@ -71,26 +68,14 @@ class OnlineTables:
         self._set(snapshot["counts"])
 
     def _set(self, counts: dict[str, Floats]) -> None:
-        tables = {}
-        for name, counted in counts.items():
-            rows = self._prior_rows * self._trained.nodes[name].table + counted
-            tables[name] = rows / rows.sum(axis=-1, keepdims=True)
-        self.network, self._counts = self._trained.with_tables(tables), counts
+        trained = self._trained
+        rows = {n: self._prior_rows * trained.nodes[n].table + one for n, one in counts.items()}
+        self.network = trained.with_tables({name: normalised(one) for name, one in rows.items()})
+        self._counts = counts
 
     def _count(self, name: str, weights: dict[str, Floats]) -> Floats:
-        node = self.network.nodes[name]
-        rows = max(map(len, weights.values()), default=0)
-        shares = np.ones((rows, 1))
-        for member in node.family:
-            size = len(self.network.states(member))
-            memberships = weights.get(member, np.full((rows, size), np.nan))
-            with np.errstate(invalid="ignore"):
-                memberships = memberships / memberships.sum(axis=1, keepdims=True)
-            shares = (shares[:, :, None] * memberships[:, None]).reshape(
-                rows, shares.shape[1] * size
-            )
-        if (partial := np.isnan(shares[:, 0])).any():
-            seen = {member: array[partial] for member, array in weights.items()}
-            expected = self.network.infer(node.family, seen, meaning=self._meaning).posterior
-            shares[partial] = expected.reshape(len(expected), -1)
-        return np.nansum(shares, axis=0).reshape(node.table.shape)
+        network, node = self.network, self.network.nodes[name]
+        with np.errstate(invalid="ignore"):
+            shares = {member: normalised(array) for member, array in weights.items()}
+        parts = cell_weights(network, node.family, shares, weights, meaning=self._meaning)
+        return summed(node, parts)

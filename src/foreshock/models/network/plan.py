@@ -86,8 +86,27 @@ class Plan:
         values = np.concatenate(inputs, axis=None)
         shares, log_totals = np.empty((rows, self._columns)), np.empty(rows)
         if tiny := sums.sum_products(*self._program, self._lanes, values, shares, log_totals):
-            sums.redo_in_logarithms(*self._program, values, shares, log_totals)
+            left = np.flatnonzero(np.isnan(log_totals))
+            for some in np.split(left, range(self._lanes, len(left), self._lanes)):
+                shares[some], log_totals[some] = self._in_logarithms([a[some].T for a in inputs])
         return shares, log_totals, tiny
+
+    @np.errstate(divide="ignore", invalid="ignore")
+    def _in_logarithms(self, inputs: Sequence[Floats]) -> tuple[Floats, Floats]:
+        """As `run`, from inputs that have a column for each row."""
+        placed, unknown_state, steps, offsets, weights, extent, result = self._program
+        work, sound = np.empty((extent, inputs[0].shape[1])), True
+        for (start, width), given in zip(placed.tolist(), inputs, strict=True):
+            missing = np.isnan(given).all(axis=0)
+            sound &= missing | ((given >= 0) & (given < np.inf)).all(axis=0)
+            logs = np.where(given > 0, np.log(given) - np.log(given.max(axis=0)), -np.inf)
+            work[start : start + width] = np.where(missing & (not unknown_state), 0.0, logs)
+            if unknown_state:
+                work[start + width] = np.where(missing, 0.0, -np.inf)
+        sums.run_steps(steps, offsets, np.log(weights), work, True)
+        logs = work[result : result + self._columns]
+        totals = np.where(sound, np.logaddexp.reduce(logs), np.nan)
+        return np.exp(logs - totals).T, totals
 
 
 def scope_of(variables: Iterable[int]) -> int:

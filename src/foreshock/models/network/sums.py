@@ -10,6 +10,8 @@ logarithms, which also tell the impossible from the merely improbable. Rescaling
 would not do: a state driven to zero by half of the evidence could not be revived by the rest.
 """
 
+from typing import Literal
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -63,7 +65,7 @@ def sum_products(
                 if unknown_state:
                     work[start + width, lane] = missing
             source += rows * width
-        _run_steps(steps, offsets, weights, work)
+        run_steps(steps, offsets, weights, work, None)
         for lane in range(count):
             total = 0.0
             for column in range(columns):
@@ -77,8 +79,13 @@ def sum_products(
 
 
 @kernel
-def _run_steps(steps: Places, offsets: Places, weights: Floats, work: Floats) -> None:
-    """Each cell of ``work`` has a lane for each row. Unsigned places spare numba's wrap-around."""
+def run_steps(
+    steps: Places, offsets: Places, weights: Floats, work: Floats, logarithms: Literal[True] | None
+) -> None:
+    """Each cell of ``work`` has a lane for each row. Unsigned places spare numba's wrap-around.
+
+    numba leaves out the branches for ``logarithms`` where that is None.
+    """
     lanes = np.uint64(work.shape[1])
     for step in range(len(steps)):
         fixed, cell, terms, end = steps[step, 0], steps[step, 3], steps[step, 6], steps[step, 7]
@@ -87,15 +94,16 @@ def _run_steps(steps: Places, offsets: Places, weights: Floats, work: Floats) ->
                 a = steps[step, 1] + offsets[outer, 0] + offsets[inner, 0]
                 b = steps[step, 2] + offsets[outer, 1] + offsets[inner, 1]
                 # Both loop orders add the same terms in the same order, so they agree to the bit.
-                if lanes < _LANES_WORTH_VECTORS:
+                if logarithms is not None or lanes < _LANES_WORTH_VECTORS:
                     for lane in range(lanes):
-                        total = 0.0
+                        total = 0.0 if logarithms is None else -np.inf
                         for term in range(terms, end):
                             i, j = a + offsets[term, 0], b + offsets[term, 1]
-                            if fixed:
-                                total += weights[i] * work[j, lane]
+                            first = weights[i] if fixed else work[i, lane]
+                            if logarithms is None:
+                                total += first * work[j, lane]
                             else:
-                                total += work[i, lane] * work[j, lane]
+                                total = np.logaddexp(total, first + work[j, lane])
                         work[cell, lane] = total
                 else:
                     for lane in range(lanes):
@@ -110,70 +118,3 @@ def _run_steps(steps: Places, offsets: Places, weights: Floats, work: Floats) ->
                             for lane in range(lanes):
                                 work[cell, lane] += weight * work[j, lane]
                 cell += np.uint64(1)
-
-
-@kernel
-def redo_in_logarithms(
-    inputs: Places,
-    unknown_state: bool,
-    steps: Places,
-    offsets: Places,
-    weights: Floats,
-    extent: int,
-    result: int,
-    values: Floats,
-    shares: Floats,
-    log_totals: Floats,
-) -> None:
-    rows, columns = shares.shape
-    work, log_weights = np.empty(extent), np.log(weights)
-    for row in range(rows):
-        if not np.isnan(log_totals[row]):
-            continue
-        shares[row] = np.nan
-        source, sound = 0, True
-        for index in range(len(inputs)):
-            start, width = np.int64(inputs[index, 0]), np.int64(inputs[index, 1])
-            at = source + row * width
-            top, missing = 0.0, 0
-            for state in range(width):
-                top = max(top, values[at + state])
-                missing += np.isnan(values[at + state])
-            for state in range(width):
-                value = values[at + state]
-                if missing == width:
-                    work[start + state] = -np.inf if unknown_state else 0.0
-                else:
-                    sound &= 0 <= value < np.inf
-                    work[start + state] = np.log(value) - np.log(top) if value else -np.inf
-            if unknown_state:
-                work[start + width] = 0.0 if missing == width else -np.inf
-            source += rows * width
-        if not sound:
-            continue
-        for step in range(len(steps)):
-            firsts, cell = log_weights if steps[step, 0] else work, steps[step, 3]
-            for outer in range(steps[step, 4], steps[step, 5]):
-                for inner in range(steps[step, 5], steps[step, 6]):
-                    a = steps[step, 1] + offsets[outer, 0] + offsets[inner, 0]
-                    b = steps[step, 2] + offsets[outer, 1] + offsets[inner, 1]
-                    total = -np.inf
-                    for term in range(steps[step, 6], steps[step, 7]):
-                        total = _add(
-                            total, firsts[a + offsets[term, 0]] + work[b + offsets[term, 1]]
-                        )
-                    work[cell] = total
-                    cell += np.uint64(1)
-        total = -np.inf
-        for column in range(columns):
-            total = _add(total, work[result + column])
-        for column in range(columns):
-            shares[row, column] = np.exp(work[result + column] - total)
-        log_totals[row] = total
-
-
-@kernel
-def _add(first: float, second: float) -> float:
-    """The logarithm of the sum of two numbers, from theirs."""
-    larger, smaller = max(first, second), min(first, second)
-    return larger if smaller == -np.inf else larger + np.log1p(np.exp(smaller - larger))

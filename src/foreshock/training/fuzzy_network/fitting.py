@@ -163,7 +163,7 @@ def _structure(rows: Dataset, recipe: Recipe) -> Structure:
 
 
 def _is_number(rows: Dataset, name: str) -> bool:
-    return name not in rows.features or rows.features[name].dtype == np.float64
+    return name not in rows.categorical
 
 
 def _variable(name: str, rows: Dataset, recipe: Recipe, crisp_bins: bool) -> FuzzyVariable:
@@ -212,11 +212,8 @@ def _signs(rows: Dataset, recipe: Recipe, target: Node, blank: Network) -> dict[
     signs = {}
     for name in blank.nodes:
         if name != target.name and (effect := recipe.node(name).effect):
-            if (
-                name not in target.parents
-                or name not in rows.features
-                or not _is_number(rows, name)
-            ):
+            is_measured = name in rows.features and _is_number(rows, name)
+            if not (is_measured and name in target.parents):
                 raise InputError(
                     f"{name!r} has an effect, so it must be a numeric parent of the target"
                 )

@@ -13,22 +13,19 @@ from foreshock.models.fuzzy import Shape
 from foreshock.models.fuzzy_network import Levels, Online
 from foreshock.models.network import Meaning
 from foreshock.models.tasks import Task
+from foreshock.sections import Section
 from foreshock.training.markets import InputHistory
 from foreshock.training.selection import Criterion
 
 _Rows = Annotated[float, msgspec.Meta(ge=0, le=1e9)]
 
 
-class _Section(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
-    pass
-
-
-class Select(_Section, frozen=True):
+class Select(Section, frozen=True):
     by: Criterion = "mutual_information"
     keep: Annotated[int, msgspec.Meta(ge=1)] = 4
 
 
-class NodeSettings(_Section, frozen=True):
+class NodeSettings(Section, frozen=True):
     """One node's states. Under ``[sets]``, those of every node that says no different."""
 
     place: Literal["quantiles", "c_means"] = "quantiles"
@@ -47,7 +44,7 @@ class NodeSettings(_Section, frozen=True):
     """An expert's table: nested by parent, in the order of the arcs, then by state."""
 
 
-class Structure(_Section, frozen=True):
+class Structure(Section, frozen=True):
     learn: (
         Literal["given", "parents", "naive", "tan", "chow_liu", "hill_climbing", "tabu", "miic"]
         | None
@@ -58,7 +55,7 @@ class Structure(_Section, frozen=True):
     persistent: str | None = None
 
 
-class Tables(_Section, frozen=True):
+class Tables(Section, frozen=True):
     estimator: Literal[
         "bayesian", "maximum_likelihood", "em", "fuzzy_conditional", "discriminative"
     ] = "bayesian"
@@ -70,7 +67,7 @@ class Tables(_Section, frozen=True):
     rounds: Annotated[int, msgspec.Meta(ge=1, le=1000)] = 30
 
 
-class Recipe(_Section, frozen=True):
+class Recipe(Section, frozen=True):
     description: str = ""
     limits: list[str] = []
     seed: Annotated[int, msgspec.Meta(ge=0, lt=2**31)] = 0

@@ -1,10 +1,6 @@
-"""Estimating a network's tables from fuzzy cases.
+"""Estimating a network's tables from fuzzy cases."""
 
-A case counts towards each cell of a table by the product of its shares in that cell's states.
-"""
-
-import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,10 +11,10 @@ from foreshock.arrays import Floats, Ints
 from foreshock.errors import InputError
 from foreshock.models.fuzzy_network import earlier
 from foreshock.models.network import Network, Node
+from foreshock.models.network.counts import cell_weights, normalised, summed
 from foreshock.training.fuzzy_network.recipe import Tables
 from foreshock.training.fuzzy_network.regimes import with_neighbouring_bars
 
-_CELLS_AT_ONCE = 2**21
 _SETTLED = 1e-4
 
 
@@ -31,7 +27,7 @@ class Cases:
     """Of each node, (states, terms): what its states stand for in the logistic prior."""
     signs: dict[str, int]
     """1 for a parent whose higher values can only raise the target, -1 for the reverse."""
-    histories: list[Ints]
+    runs: list[Ints]
     """The rows of each key, in order of time."""
     persistent: str | None
 
@@ -40,45 +36,45 @@ def estimate(
     blank: Network, cases: Cases, settings: Tables, experts: Mapping[str, Floats], seed: int
 ) -> Network:
     """``blank`` with its tables fitted. ``experts`` are prior tables, by node."""
-    nodes, estimator = blank.nodes.values(), settings.estimator
+    nodes, estimator, shares = blank.nodes.values(), settings.estimator, cases.shares
     hidden = {name for name in blank.nodes if name not in cases.shares}
     if hidden and estimator != "em":
         raise InputError(f'the hidden node {min(hidden)!r} needs tables.estimator = "em"')
     if estimator == "discriminative" and any(cases.target in node.parents for node in nodes):
         raise InputError("the discriminative estimator needs a target that has no children")
     overlap = np.minimum if estimator == "fuzzy_conditional" else np.multiply
-    counts = {node.name: _counts(blank, node, cases.shares, overlap=overlap) for node in nodes}
+
+    def counted(network: Network, evidence: Mapping[str, Floats] | None) -> dict[str, Floats]:
+        return {
+            node.name: summed(node, cell_weights(network, node.family, shares, evidence, overlap))
+            for node in nodes
+        }
+
+    counts = counted(blank, None)
     priors = {node.name: _prior(node, cases, settings, experts) for node in nodes}
     if estimator in ("maximum_likelihood", "fuzzy_conditional"):
         # Only enough to give a combination that never occurred its prior.
-        priors = {name: 1e-9 * _normalised(prior) for name, prior in priors.items()}
+        priors = {name: 1e-9 * normalised(prior) for name, prior in priors.items()}
 
     def fitted() -> Network:
-        return blank.with_tables({n: _normalised(counts[n] + priors[n]) for n in blank.nodes})
+        return blank.with_tables({n: normalised(counts[n] + priors[n]) for n in blank.nodes})
 
     if hidden:
         counts |= _uneven_start(blank, cases, hidden, experts, seed)
     network = fitted()
     if estimator == "em":
         for _ in range(settings.rounds):
-            evidence = cases.shares
+            evidence = shares
             if cases.persistent in hidden:
-                evidence = with_neighbouring_bars(
-                    network, cases.persistent, evidence, cases.histories
-                )
-            counts |= {
-                node.name: _counts(network, node, cases.shares, evidence=evidence) for node in nodes
-            }
+                evidence = with_neighbouring_bars(network, cases.persistent, shares, cases.runs)
+            counts |= counted(network, evidence)
             previous, network = network, fitted()
             moves = (network.nodes[name].table - previous.nodes[name].table for name in blank.nodes)
             if max(np.abs(move).max() for move in moves) < _SETTLED:
                 break
-    if (
-        cases.target not in experts and settings.prior == "logistic"
-    ) or estimator == "discriminative":
-        table = _refit_target(
-            network, cases, settings, priors[cases.target], cases.target in experts
-        )
+    logistic = settings.prior == "logistic" and cases.target not in experts
+    if logistic or estimator == "discriminative":
+        table = _refit_target(network, cases, settings, priors[cases.target], logistic)
         network = network.with_tables({cases.target: table})
     if cases.signs:
         network = network.with_tables({cases.target: _monotone(network.nodes[cases.target], cases)})
@@ -86,44 +82,6 @@ def estimate(
         start = network.prior(cases.persistent)
         network = network.with_tables({earlier(cases.persistent): start})
     return network
-
-
-def _weights(
-    network: Network,
-    members: Sequence[str],
-    shares: Mapping[str, Floats],
-    evidence: Mapping[str, Floats] | None,
-    overlap: np.ufunc = np.multiply,
-) -> Iterator[Floats]:
-    """Each row's weight in each combination of the members' states, a few rows at a time.
-
-    A row that lacks a member gets its expected weights given ``evidence``, or else none.
-    """
-    sizes = [len(network.states(name)) for name in members]
-    total, step = len(next(iter(shares.values()))), max(_CELLS_AT_ONCE // math.prod(sizes), 1)
-    for start in range(0, total, step):
-        rows = np.arange(start, min(start + step, total))
-        weights = np.ones((len(rows), 1))
-        for name, size in zip(members, sizes, strict=True):
-            own = shares[name][rows] if name in shares else np.full((len(rows), size), np.nan)
-            weights = overlap(weights[:, :, None], own[:, None, :]).reshape(len(rows), -1)
-        lacking = np.isnan(weights[:, 0])
-        if evidence is not None and lacking.any():
-            seen = {name: each[rows[lacking]] for name, each in evidence.items()}
-            weights[lacking] = network.infer(members, seen).posterior.reshape(-1, weights.shape[1])
-        weights[np.isnan(weights[:, 0])] = 0
-        yield weights
-
-
-def _counts(
-    network: Network,
-    node: Node,
-    shares: Mapping[str, Floats],
-    evidence: Mapping[str, Floats] | None = None,
-    overlap: np.ufunc = np.multiply,
-) -> Floats:
-    parts = _weights(network, node.family, shares, evidence, overlap)
-    return np.sum([part.sum(axis=0) for part in parts], axis=0).reshape(node.table.shape)
 
 
 def _prior(node: Node, cases: Cases, settings: Tables, experts: Mapping[str, Floats]) -> Floats:
@@ -135,7 +93,7 @@ def _prior(node: Node, cases: Cases, settings: Tables, experts: Mapping[str, Flo
     if node.name not in cases.shares or settings.prior == "uniform":
         return rows * node.table
     # One more case of each state keeps a category that training never saw possible.
-    frequencies = _normalised(np.nansum(cases.shares[node.name], axis=0) + 1)
+    frequencies = normalised(np.nansum(cases.shares[node.name], axis=0) + 1)
     return rows * np.broadcast_to(frequencies, node.table.shape)
 
 
@@ -155,24 +113,24 @@ def _uneven_start(
 
 
 def _refit_target(
-    network: Network, cases: Cases, settings: Tables, prior: Floats, is_expert: bool
+    network: Network, cases: Cases, settings: Tables, prior: Floats, logistic: bool
 ) -> Floats:
     """The target's table by its parents' weights alone, as they will be when forecasting."""
     node, outcomes = network.nodes[cases.target], cases.shares[cases.target]
     if not node.parents:
         return node.table
     features = {name: each for name, each in cases.shares.items() if name != cases.target}
-    parts = _weights(network, node.parents, cases.shares, features)
+    parts = cell_weights(network, node.parents, cases.shares, features)
     weights = sparse.vstack([sparse.csr_array(part) for part in parts], format="csr")
     prior = prior.reshape(-1, len(node.states))
-    if settings.prior == "logistic" and not is_expert:
+    if logistic:
         prior = prior.sum(axis=1, keepdims=True) * _logistic(node, cases, weights)
-    table = _normalised(weights.T @ outcomes + prior)
+    table = normalised(weights.T @ outcomes + prior)
     # Plain counts blur neighbouring cells, since every case is shared between them. Each round
     # gives a case to the cells that best explain its outcome, raising the forecasts' likelihood.
     for _ in range(settings.rounds if settings.estimator == "discriminative" else 0):
         credit = outcomes / np.maximum(weights @ table, 1e-12)
-        table = _normalised(table * (weights.T @ credit) + prior)
+        table = normalised(table * (weights.T @ credit) + prior)
     return table.reshape(node.table.shape)
 
 
@@ -214,7 +172,3 @@ def _monotone(node: Node, cases: Cases) -> Floats:
         floor = np.minimum.accumulate(along[order[::-1]])[::-1]
         along[order] = (np.maximum.accumulate(along[order]) + floor) / 2
     return np.maximum(np.diff(at_least, prepend=0)[..., ::-1], 0)
-
-
-def _normalised(counts: Floats) -> Floats:
-    return counts / counts.sum(axis=-1, keepdims=True)
