@@ -1,14 +1,18 @@
 """What any forecaster gets, and what it is kept from."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from foreshock.errors import InputError
 from foreshock.evaluation import baselines, splits
 from foreshock.evaluation.dataset import Dataset
 from foreshock.evaluation.evaluate import cross_validate
+from foreshock.evaluation.metrics import calibration
 from foreshock.evaluation.report import publish
 from foreshock.evaluation.settings import EvaluationSettings
 from foreshock.reports import Report
@@ -71,3 +75,33 @@ def test_a_few_days_are_tested_in_order_and_get_intervals(days, tested):
     evaluation = cross_validate(data, learners, splits.in_order(data, 5))
     assert evaluation.data.features["x"].tolist() == data.features["x"][-tested:].tolist()
     assert evaluation.scores["brier_low"].notna().all()
+
+
+def rare_events(size=60_000):
+    random = np.random.default_rng(0)
+    x, days = random.normal(size=size), np.arange(size) // 200
+    chances = 1 / (1 + np.exp(7 - 1.8 * x))
+    keys, outcomes = np.full(size, "A", object), 1.0 * (random.random(size) < chances)
+    return Dataset(days, days, keys, pd.DataFrame({"x": x}), outcomes), chances
+
+
+@pytest.mark.parametrize("name", ["tree", "forest", "svm", "neural_network"])
+def test_a_thinned_baseline_still_learns_a_rare_event(name):
+    data, chances = rare_events()
+    (learn,) = baselines.learners([name], is_event=True).values()
+    forecasts = learn(data)(data[np.arange(5000)])
+    assert forecasts.mean() == pytest.approx(chances.mean(), rel=0.3)
+    assert forecasts[chances[:5000] > 0.02].mean() > 5 * chances.mean()
+
+
+def test_the_calibration_of_a_rare_event_reaches_its_high_forecasts():
+    data, chances = rare_events()
+    top = calibration(data.outcomes, chances, data.days).iloc[-1]
+    assert top["forecast"] > 0.2
+    assert top["observed"] == pytest.approx(top["forecast"], rel=0.3)
+
+
+def test_an_unknown_outcome_is_refused_and_does_not_turn_an_event_into_a_number():
+    data = replace(DATA, outcomes=np.append(DATA.outcomes[:-1], np.nan))
+    with pytest.raises(InputError, match="no outcome is known for 1 row;"):
+        EvaluationSettings().evaluate(data, {})

@@ -18,7 +18,7 @@ from sklearn.svm import SVC, SVR
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from foreshock.arrays import Floats
-from foreshock.evaluation.dataset import Dataset
+from foreshock.evaluation.dataset import RARE, Dataset
 from foreshock.evaluation.evaluate import Forecaster, Learner
 
 type Baseline = Literal["linear", "tree", "forest", "svm", "neural_network"]
@@ -45,9 +45,13 @@ def learners(names: Sequence[Baseline], is_event: bool, seed: int = 0) -> dict[s
 
 
 def _learn(name: Baseline, is_event: bool, seed: int, rows: Dataset) -> Forecaster:
-    rows = rows.thinned(MOST_ROWS[name])
+    rows, inflation = _sample(rows, MOST_ROWS[name])
+
+    def deflated(chances: Floats) -> Floats:
+        return chances / (1 + (inflation - 1) * (1 - chances))
+
     if is_event and min(rows.outcomes.sum(), (1 - rows.outcomes).sum()) < 3:
-        return lambda test: np.full(len(test), rows.outcomes.mean())
+        return lambda test: deflated(np.full(len(test), rows.outcomes.mean()))
     known = pd.get_dummies(rows.features, dtype=float)
     mean, deviation = known.mean(), known.std()
 
@@ -61,8 +65,18 @@ def _learn(name: Baseline, is_event: bool, seed: int, rows: Dataset) -> Forecast
         warnings.simplefilter("ignore", ConvergenceWarning)
         model.fit(standard(rows), rows.outcomes)
     if is_event:
-        return lambda test: model.predict_proba(standard(test))[:, 1]
+        return lambda test: deflated(model.predict_proba(standard(test))[:, 1])
     return lambda test: model.predict(standard(test))
+
+
+def _sample(rows: Dataset, most: int) -> tuple[Dataset, float]:
+    """At most so many rows, and the factor by which they overstate the odds of a rare event."""
+    if len(rows) <= most or not rows.is_event or not 0 < rows.outcomes.mean() < RARE:
+        return rows.thinned(most), 1.0
+    events, quiet = rows[rows.outcomes == 1], rows[rows.outcomes == 0]
+    kept = events.thinned(most // 5)
+    others = quiet.thinned(most - len(kept))
+    return Dataset.join([kept, others]), len(kept) / len(events) * len(quiet) / len(others)
 
 
 def _estimator(name: Baseline, is_event: bool, rows: int, seed: int) -> Any:

@@ -1,5 +1,6 @@
 """The table that a model is fitted to or evaluated on."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Self
 
@@ -8,13 +9,16 @@ import pandas as pd
 
 from foreshock.arrays import Flags, Floats, Ints, Names
 from foreshock.errors import InputError
+from foreshock.text import counted
 
 MIN_ROWS = 30
+RARE = 0.02
+"""Under this share of events, an even sample or even bins of rows hold too few of them."""
 
 
 @dataclass(frozen=True)
 class Dataset:
-    """One row per key and day, in order of day. Days count from 1970."""
+    """Rows in order of day, of which a key may have many in a day. Days count from 1970."""
 
     days: Ints
     settled: Ints
@@ -67,6 +71,8 @@ class Dataset:
         return len(self) >= fewest_rows and bool(np.ptp(self.outcomes))
 
     def refuse_unlearnable(self, fewest_rows: int = MIN_ROWS) -> None:
+        if unknown := int((~np.isfinite(self.outcomes)).sum()):
+            raise InputError(f"no outcome is known for {counted(unknown, 'row')}; leave such out")
         if len(self) < fewest_rows:
             raise InputError(
                 f"too few rows: {len(self)} have a known outcome; {fewest_rows} are needed"
@@ -98,11 +104,13 @@ class Dataset:
         return self.days.astype("datetime64[D]").astype("datetime64[Y]").astype(np.int64) + 1970
 
     @classmethod
-    def of_outcomes(cls, table: pd.DataFrame, horizon_days: int) -> Self:
-        """For forecasts made elsewhere: from the columns ``time``, ``key`` and ``outcome``."""
+    def of_outcomes(
+        cls, table: pd.DataFrame, horizon_days: int, features: Sequence[str] = ()
+    ) -> Self:
+        """From the columns ``time``, ``key`` and ``outcome``. `join` puts such parts in order."""
         days = table["time"].to_numpy("datetime64[D]").astype(np.int64)
         keys, outcomes = table["key"].to_numpy(object), table["outcome"].to_numpy(np.float64)
-        return cls(days, days + horizon_days, keys, pd.DataFrame(index=table.index), outcomes)
+        return cls(days, days + horizon_days, keys, table[[*features]], outcomes)
 
     @classmethod
     def join(cls, parts: list[Self]) -> Self:

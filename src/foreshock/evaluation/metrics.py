@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from sklearn import metrics
 
 from foreshock.arrays import Flags, Floats, Ints, Names
+from foreshock.evaluation.dataset import RARE
 
 DRAWS = 200
 
@@ -83,8 +84,15 @@ def crossings(flagged: Flags, keys: Names) -> Ints:
 def calibration(
     outcomes: Floats, probabilities: Floats, blocks: Ints, bins: int = 8
 ) -> pd.DataFrame:
-    """By quantile of one forecast: its mean, and the share that happened with its interval."""
-    edges = np.unique(np.quantile(probabilities, np.linspace(0, 1, bins + 1)[1:-1]))
+    """By quantile of one forecast: its mean, and the share that happened with its interval.
+
+    If the event is rare, bins share out the expected events: one would else hold every warning.
+    """
+    levels = np.linspace(0, 1, bins + 1)[1:-1]
+    if outcomes.mean() < RARE and probabilities.any():
+        edges = np.quantile(probabilities, levels, method="inverted_cdf", weights=probabilities)
+    else:
+        edges = np.quantile(probabilities, levels)
     bin_of = np.searchsorted(edges, probabilities)
 
     def summary(inside: Flags) -> list[float]:

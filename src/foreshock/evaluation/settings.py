@@ -1,5 +1,6 @@
-"""A recipe's ``protocol`` and ``[judging]``, and the split that they ask for."""
+"""A recipe's ``protocol`` and ``[judging]``, and the evaluation that they ask for."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from datetime import date
 from typing import Annotated, Literal, get_args
@@ -8,14 +9,16 @@ import msgspec
 import numpy as np
 
 from foreshock.errors import InputError
-from foreshock.evaluation import splits
+from foreshock.evaluation import baselines, splits
 from foreshock.evaluation.baselines import Baseline
 from foreshock.evaluation.dataset import MIN_ROWS, Dataset
-from foreshock.evaluation.evaluate import FLAG_AT
+from foreshock.evaluation.evaluate import FLAG_AT, Evaluation, Learner, cross_validate
 from foreshock.evaluation.splits import Split
 from foreshock.times import day_of
 
-type Protocol = Literal["walk_forward", "chronological", "purged_k_fold", "k_fold", "trained"]
+type Protocol = Literal[
+    "walk_forward", "chronological", "purged_k_fold", "k_fold", "unseen_keys", "trained"
+]
 _YEAR = 365
 
 
@@ -24,6 +27,8 @@ class EvaluationSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True
     """Where walk-forward and chronological tests begin."""
     test_share: Annotated[float, msgspec.Meta(gt=0, lt=1)] = 0.4
     """Without ``test_from``, the share of the days that they test."""
+    test_keys: tuple[str, ...] = ()
+    """The keys that ``unseen_keys`` holds out. By default each of ``folds`` groups in turn."""
     refit_years: Annotated[int, msgspec.Meta(ge=1)] = 1
     folds: Annotated[int, msgspec.Meta(ge=2, le=100)] = 5
     embargo_days: Annotated[int, msgspec.Meta(ge=0, le=36500)] = 7
@@ -32,8 +37,25 @@ class EvaluationSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True
     model: str | None = None
     """For the ``trained`` protocol: the model to judge, by default the recipe's shipped one."""
 
+    def evaluate(
+        self,
+        data: Dataset,
+        learners: Mapping[str, Learner],
+        protocol: Protocol | None = None,
+        seed: int = 0,
+        *,
+        online: bool = False,
+    ) -> Evaluation:
+        """The learners and the baselines, by default walking forward if the rows are dated."""
+        data.refuse_unlearnable()
+        split = self.split(data, protocol or ("walk_forward" if data.dated else "k_fold"), seed)
+        every = {**learners, **baselines.learners(self.baselines, data.is_event, seed)}
+        return cross_validate(data, every, split, flag_at=self.flag_at, online=online)
+
     def split(self, data: Dataset, protocol: Protocol, seed: int = 0) -> Split:
         days, embargo = data.days, self.embargo_days if data.dated else 0
+        if protocol == "unseen_keys":
+            return splits.unseen_keys(data, self.test_keys, self.folds, seed)
         if protocol == "k_fold":
             splits.refuse_to_shuffle(data, "walk_forward")
             # A fold with more than its share of events leaves fewer to train on, so that pooled

@@ -5,17 +5,20 @@ trains a model only if it was settled at least ``embargo_days`` clear of the row
 Days count from 1970; rows may come in any order, and many may share a day.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Self
 
 import numpy as np
+import pandas as pd
 from sklearn.model_selection import RepeatedStratifiedKFold, TimeSeriesSplit
 
 from foreshock.arrays import Ints
+from foreshock.desk import suggest
 from foreshock.errors import InputError
 from foreshock.evaluation.dataset import MIN_ROWS, Dataset
+from foreshock.text import listed
 
 
 @dataclass(frozen=True)
@@ -87,6 +90,22 @@ def in_order(data: Dataset, folds: int) -> Split:
     return split.where_learnable(data) if data.dated else split
 
 
+def unseen_keys(data: Dataset, tested: Sequence[str], folds: int, seed: int) -> Split:
+    """Whole keys are held out, as for a model that will serve markets that it never saw."""
+    key_of, keys = pd.factorize(data.keys, sort=True)
+    if strangers := sorted({*tested} - {*keys}):
+        raise InputError(f"judging.test_keys has {strangers[0]!r}; {suggest(strangers[0], keys)}")
+    if len(keys) <= max(len({*tested}), 1):
+        raise InputError(f"unseen_keys would test all of {listed([*keys])}; leave keys to train on")
+    if tested:
+        held = np.isin(keys, tested)[key_of]
+        fits, which = [Fold(np.flatnonzero(~held), np.flatnonzero(held))], listed(tested)
+    else:
+        fits = [*grouped_k_fold(key_of, min(folds, len(keys)), seed)]
+        which = f"each of {len(fits)} groups of keys"
+    return Split(fits, f"Forecasts for {which} come from a fit to the other keys", hindsight=True)
+
+
 def refuse_to_shuffle(data: Dataset, instead: str) -> None:
     if data.dated:
         raise InputError(f"shuffling dated rows leaks their future; use --protocol {instead}")
@@ -131,7 +150,7 @@ def purged_k_fold(
 
 
 def grouped_k_fold(groups: Ints, folds: int = 5, seed: int = 0) -> Iterator[Fold]:
-    """Shuffled folds that keep each group together. Only for rows with no order in time."""
+    """Shuffled folds that keep each group together. They take no account of time."""
     distinct, group_of = np.unique(groups, return_inverse=True)
     if len(distinct) < folds:
         raise InputError(f"too few rows: {len(distinct)} groups cannot make {folds} folds")

@@ -1,7 +1,7 @@
 """A trained fuzzy Bayesian network: numbers in, a forecast out, and its ``.fbn`` file."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -87,6 +87,10 @@ class DiscreteModel:
     node that stands for the last bar's value of another.
     """
 
+    forecasts_a_number = False
+    undrawn: Collection[str] = ()
+    """Nodes that training added, and that pictures leave out."""
+
     def __init__(
         self,
         network: Network,
@@ -132,7 +136,8 @@ class FuzzyNetwork(DiscreteModel):
         variables = {name: FuzzyVariable(sets, name) for name, sets in design.sets.items()}
         previous = {earlier(design.persistent): design.persistent} if design.persistent else None
         super().__init__(network, design.target, -1, variables, design.meaning, previous)
-        self.design = design
+        self.design, self.forecasts_a_number = design, bool(design.defuzzify)
+        self.undrawn = previous or ()
         self.observed = [name for name in variables if name != self.target]
 
     @cached_property
@@ -161,7 +166,7 @@ class FuzzyNetwork(DiscreteModel):
 
     def is_numeric(self, node: str) -> bool:
         """Whether a number stands behind the node, and not a category."""
-        return node in self.design.features or (node == self.target and bool(self.design.defuzzify))
+        return node in self.design.features or (node == self.target and self.forecasts_a_number)
 
     def show_peaks(self, node: str) -> str:
         """The value at which each state is fully true, if a number stands behind the node.

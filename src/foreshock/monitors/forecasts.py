@@ -3,6 +3,8 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from foreshock.arrays import Floats
 from foreshock.models.bnn.updating import Reweighted
 from foreshock.models.tasks import Task
@@ -30,3 +32,14 @@ class Forecast:
     def settle(self, probabilities: Floats, outcomes: Floats) -> None:
         """Once in a step: earlier forecasts whose 0/1 outcomes have just become known."""
         self.settled = probabilities, outcomes
+
+
+def shares_outside(
+    ranges: Mapping[str, tuple[float, float]], values: Mapping[str, Floats]
+) -> dict[str, float]:
+    """For ``unusual_inputs``: of each input's known values, the share beyond its range."""
+    return {
+        name: float(np.mean((known < low) | (known > high)))
+        for name, (low, high) in ranges.items()
+        if len(known := values[name][~np.isnan(values[name])])
+    }

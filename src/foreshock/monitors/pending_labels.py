@@ -17,7 +17,8 @@ class PendingLabels(Table):
 
     A period, such as a bar or a year, goes by its last day. Its numbers are the last that were
     given by that day, or else the first given since. Nothing that is learnt later changes them, so
-    no model is scored or taught on what it could not have known.
+    no model is scored or taught on what it could not have known. For periods within the day, count
+    hours or minutes from 1970 in place of days.
 
     >>> pending, row = PendingLabels(periods=2, width=1), np.array([0])
     >>> _ = pending.add(["SP500"])

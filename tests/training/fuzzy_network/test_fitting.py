@@ -209,3 +209,8 @@ def test_a_model_survives_its_file_and_a_damaged_one_is_refused():
 def test_a_bad_network_names_its_cause(settings, cause):
     with pytest.raises(InputError, match=cause):
         fitted(**settings)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.int64])
+def test_numbers_of_any_type_get_fuzzy_sets(dtype):
+    assert fitted(rows_of(x=(100 * CAUSE).astype(dtype))).is_numeric("x")

@@ -95,7 +95,8 @@ class Plan:
     def _in_logarithms(self, inputs: Sequence[Floats]) -> tuple[Floats, Floats]:
         """As `run`, from inputs that have a column for each row."""
         placed, unknown_state, steps, offsets, weights, extent, result = self._program
-        work, sound = np.empty((extent, inputs[0].shape[1])), True
+        work = np.empty((extent, inputs[0].shape[1]))
+        sound = np.ones(work.shape[1], bool)
         for (start, width), given in zip(placed.tolist(), inputs, strict=True):
             missing = np.isnan(given).all(axis=0)
             sound &= missing | ((given >= 0) & (given < np.inf)).all(axis=0)

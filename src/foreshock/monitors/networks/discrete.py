@@ -1,13 +1,15 @@
 """A discrete network at work on a desk: what it carries between bars, and its explanations."""
 
 import math
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from foreshock.arrays import Floats, Ints
 from foreshock.models import network as networks
+from foreshock.models.features import Feature
 from foreshock.models.fuzzy import FuzzyVariable, Shape
 from foreshock.models.fuzzy_network import DiscreteModel
 from foreshock.models.network.drivers import withdraw_each
@@ -87,13 +89,14 @@ def explain_findings(
     findings: Mapping[str, Finding],
     belief: Floats | None = None,
     score: Callable[..., Floats] | None = None,
-    hidden: Collection[str] = (),
 ) -> Explanation:
-    """For one row of evidence. Give ``score`` if what is explained is no probability."""
-    why = weigh(model, evidence, belief, score)
+    """For one row of evidence. Give ``score`` to explain something other than the forecast."""
+    why, hidden = weigh(model, evidence, belief, score), model.undrawn
     drivers = [Driver(n, float(why.drivers[n][0]), one.detail) for n, one in findings.items()]
     # Opposing odds mean nothing for other numbers, so only surprise can flag those.
-    conflicts = (why._replace(drivers={}) if score else why).conflicting[0]
+    conflicts = (
+        why._replace(drivers={}) if score or model.forecasts_a_number else why
+    ).conflicting[0]
     nodes = []
     if len(model.network.nodes) <= _MOST_NODES_DRAWN and not math.isnan(why.probability[0]):
         for name, node in model.network.nodes.items():
@@ -107,25 +110,29 @@ def explain_findings(
     return Explanation(drivers, network=nodes, notes=[_CONFLICT] if conflicts else [])
 
 
-def explain_key(
-    view: View,
-    key: str,
+def explain_values(
     model: DiscreteModel,
-    evidence: Evidence,
-    beliefs: Beliefs,
-    score: Callable[..., Floats] | None = None,
-    hidden: Collection[str] = (),
+    features: Mapping[str, Feature],
+    values: Mapping[str, Floats],
+    why_unknown: Callable[[str], str],
+    belief: Floats | None = None,
 ) -> Explanation:
-    """For a network whose nodes are the evidence's features. Notes say why any is unobserved."""
-    values = evidence.values(view, Keys([key]))
+    """For one row of a network whose nodes are these features. Notes say why any is unobserved."""
     shares, findings, notes = model.evidence(values), {}, []
-    for name, feature in evidence.features.items():
+    for name, feature in features.items():
         if math.isnan(value := values[name][0]):
-            notes.append(f"{name} is unobserved: {evidence.why_unknown(view, key, name)}.")
+            notes.append(f"{name} is unobserved: {why_unknown(name)}.")
             continue
         state = model.variables[name].states[int(shares[name].argmax())].replace("_", " ")
         detail = f"{feature.show(value)}, {state}"
         findings[name] = Finding(detail, feature.unlogged(value), shares[name][0])
-    belief = beliefs["closed"][[beliefs.row_of[key]]] if key in beliefs.row_of else None
-    why = explain_findings(model, shares, findings, belief, score, hidden)
+    why = explain_findings(model, shares, findings, belief)
     return Explanation(why.drivers, network=why.network, notes=notes + why.notes)
+
+
+def explain_key(
+    view: View, key: str, model: DiscreteModel, evidence: Evidence, beliefs: Beliefs
+) -> Explanation:
+    belief = beliefs["closed"][[beliefs.row_of[key]]] if key in beliefs.row_of else None
+    values, why = evidence.values(view, Keys([key])), partial(evidence.why_unknown, view, key)
+    return explain_values(model, evidence.features, values, why, belief)

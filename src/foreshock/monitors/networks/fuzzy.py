@@ -9,7 +9,7 @@ import numpy as np
 from foreshock.archive import Tree
 from foreshock.arrays import Floats, Ints
 from foreshock.feeds.bars import NO_BAR
-from foreshock.models.fuzzy_network import FuzzyNetwork, Levels, earlier, load_model
+from foreshock.models.fuzzy_network import FuzzyNetwork, Levels, load_model
 from foreshock.monitors import (
     LIVE,
     STALE,
@@ -24,7 +24,7 @@ from foreshock.monitors import (
     View,
 )
 from foreshock.monitors.evidence import EACH, Keys
-from foreshock.monitors.forecasts import Forecast
+from foreshock.monitors.forecasts import Forecast, shares_outside
 from foreshock.monitors.networks.discrete import Beliefs, explain_key
 from foreshock.monitors.networks.model_inputs import ModelEvidence, horizon
 from foreshock.monitors.pending_labels import PendingBars
@@ -75,10 +75,7 @@ class FuzzyMonitor[S](Monitor[S]):
         return model.forecast(evidence, beliefs)
 
     def explain(self, view: View, key: str, metric: str) -> Explanation:
-        model, design = self.model, self.model.design
-        score = model.forecast if design.defuzzify else None
-        hidden = [earlier(design.persistent)] if design.persistent else []
-        return explain_key(view, key, model, self.evidence, self._beliefs, score, hidden)
+        return explain_key(view, key, self.model, self.evidence, self._beliefs)
 
     def diagnose(self, view: View) -> Iterable[Diagnostic]:
         design, place = self.model.design, f"monitors.{view.name_of(self)}"
@@ -116,11 +113,8 @@ class FuzzyMonitor[S](Monitor[S]):
         return tuple(msgspec.structs.replace(rule, **changes) for rule in self.rules)
 
     def _unusual_inputs(self, view: View) -> dict[str, float]:
-        values, shares = self.evidence.values(view, self.all_keys(view)), {}
-        for name, (low, high) in self.model.design.ranges.items():
-            if len(known := values[name][~np.isnan(values[name])]):
-                shares[name] = float(np.mean((known < low) | (known > high)))
-        return shares
+        values = self.evidence.values(view, self.all_keys(view))
+        return shares_outside(self.model.design.ranges, values)
 
 
 class FuzzyNetworkMonitor(FuzzyMonitor["FuzzyNetworkMonitor.Settings"]):

@@ -17,7 +17,7 @@ from foreshock.models.bnn.model import SUFFIX, Banking, CrisisModel, Market
 from foreshock.models.bnn.posterior import Singles, exceedance, summarise_sorted
 from foreshock.models.bnn.updating import Reweighted
 from foreshock.monitors import Column, Driver, Explanation, Monitor, Output, Section, Table, View
-from foreshock.monitors.forecasts import Forecast
+from foreshock.monitors.forecasts import Forecast, shares_outside
 from foreshock.sections import DeskPath
 
 _ALERT_ODDS_OVER_BASE_RATE = 2.0
@@ -67,6 +67,8 @@ class NetworkMonitor[Subject: (Market, Banking)](Monitor):
         self.model: CrisisModel[Subject] = model
         self.model_version = model.version
         self.features = list(model.subject.features)
+        ends = zip(model.posterior.scale.lowest, model.posterior.scale.highest, strict=True)
+        self.ranges = dict(zip(self.features, ends, strict=True))
         self.draws = Reweighted(model.posterior, model.fitting.row_weight)
         shape = (len(self.features),)
         self.seen = Table(
@@ -152,14 +154,8 @@ class NetworkMonitor[Subject: (Market, Banking)](Monitor):
                 self.draws.resume(snapshot["log_weights"], exhausted=snapshot["exhausted"])
 
     def _unusual_inputs(self, view: View) -> Mapping[str, float]:
-        values = self.seen["values"]
-        known = (~np.isnan(values)).sum(axis=0)
-        outside = self.model.posterior.scale.outside(values).sum(axis=0)
-        return {
-            name: float(count / total)
-            for name, count, total in zip(self.features, outside, known, strict=True)
-            if total
-        }
+        values = dict(zip(self.features, self.seen["values"].T, strict=True))
+        return shares_outside(self.ranges, values)
 
 
 @kernel

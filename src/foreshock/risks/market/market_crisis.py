@@ -126,11 +126,8 @@ class MarketCrisis(NetworkMonitor[Market]):
         return replace(explanation, notes=notes + explanation.notes)
 
     def diagnose(self, view: View) -> Iterable[Diagnostic]:
-        scale, place = self.model.posterior.scale, f"monitors.{view.name_of(self)}"
-        ranges = dict(
-            zip(self.features, zip(scale.lowest, scale.highest, strict=True), strict=True)
-        )
-        return self.evidence.diagnose(view, place, Keys([self._key]), ranges, {})
+        place = f"monitors.{view.name_of(self)}"
+        return self.evidence.diagnose(view, place, Keys([self._key]), self.ranges, {})
 
     def restore(self, snapshot: Tree) -> None:
         """Forecasts of another index cannot be settled by this one's prices."""

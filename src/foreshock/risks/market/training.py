@@ -7,9 +7,8 @@ from typing import Annotated, Literal
 import msgspec
 
 from foreshock.errors import InputError
-from foreshock.evaluation import baselines
 from foreshock.evaluation.dataset import Dataset
-from foreshock.evaluation.evaluate import Learner, cross_validate
+from foreshock.evaluation.evaluate import Learner
 from foreshock.evaluation.report import publish
 from foreshock.evaluation.settings import EvaluationSettings
 from foreshock.models.bnn.model import SUFFIX, CrisisModel, Market
@@ -35,7 +34,7 @@ class Recipe(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=Tr
     start: date | None = None
     end: date | None = None
     network: NetworkRecipe = NetworkRecipe()
-    protocol: Literal["walk_forward", "chronological", "purged_k_fold"] = "walk_forward"
+    protocol: Literal["walk_forward", "chronological", "purged_k_fold", "unseen_keys"] | None = None
     judging: EvaluationSettings = EvaluationSettings()
 
     def __post_init__(self) -> None:
@@ -60,13 +59,9 @@ def train(job: Job) -> str:
 
 def evaluate(job: Job) -> str:
     recipe = job.recipe(Recipe)
-    rows, settings, seed = _rows(job, recipe), recipe.judging, recipe.network.seed
-    learners: dict[str, Learner] = {
-        NAME: lambda past: _fit(past, recipe).mean,
-        **baselines.learners(settings.baselines, True, seed),
-    }
-    split = settings.split(rows, recipe.protocol, seed)
-    evaluation = cross_validate(rows, learners, split, flag_at=settings.flag_at)
+    learners: dict[str, Learner] = {NAME: lambda past: _fit(past, recipe).mean}
+    rows, seed = _rows(job, recipe), recipe.network.seed
+    evaluation = recipe.judging.evaluate(rows, learners, recipe.protocol, seed)
     job.notes.extend([BALANCED] if recipe.network.balanced else [])
     report = Report(job.name, f"The chance of {recipe.task.describe()}")
     report.note("Much of what looks like warning is the detection of a fall already under way.")

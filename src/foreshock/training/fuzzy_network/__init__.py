@@ -8,13 +8,15 @@ import msgspec
 import numpy as np
 import pandas as pd
 
+from foreshock.arrays import Floats
 from foreshock.errors import InputError
-from foreshock.evaluation import baselines
 from foreshock.evaluation.dataset import Dataset
-from foreshock.evaluation.evaluate import Evaluation, Forecaster, Learner, cross_validate
+from foreshock.evaluation.evaluate import Evaluation, Forecaster
 from foreshock.evaluation.labelled import read_labelled
 from foreshock.evaluation.report import publish
+from foreshock.models.features import Feature
 from foreshock.models.fuzzy_network import SUFFIX, FuzzyNetwork, Provenance, load_model
+from foreshock.models.network.nodes import unknown
 from foreshock.reports import Report
 from foreshock.times import day_of
 from foreshock.training.fuzzy_network.card import model_card
@@ -28,9 +30,10 @@ FUZZY, CRISP = "fuzzy network", "crisp network"
 MAX_CATEGORIES = 50
 
 
-def train(job: Job) -> str:
+def train(job: Job, rows: Dataset | None = None) -> str:
+    """A method that makes its own ``rows`` passes them, here and to `evaluate`, for the table."""
     recipe = job.recipe(Recipe)
-    rows = load_rows(job, recipe)
+    rows = load_rows(job, recipe, given=rows)
     model = _final_model(job, recipe, rows)
     job.output(f"{job.name}{SUFFIX}").write_bytes(model.to_bytes())
     job.output(f"{job.name}.md").write_text(model_card(model), "utf-8")
@@ -40,29 +43,22 @@ def train(job: Job) -> str:
     )
 
 
-def evaluate(job: Job) -> str:
+def evaluate(job: Job, rows: Dataset | None = None) -> str:
     recipe = job.recipe(Recipe)
-    settings = recipe.judging
+
+    def learn(crisp_bins: bool, some: Dataset) -> Forecaster:
+        return partial(forecast, fit(some, recipe, crisp_bins=crisp_bins))
+
     if recipe.protocol == "trained":
-        model = load_model(settings.model or job.name)
-        rows = load_rows(job, recipe, model)
+        model = load_model(recipe.judging.model or job.name)
+        rows = load_rows(job, recipe, model, rows)
         evaluation = _as_trained(model, recipe, rows)
     else:
-        rows = load_rows(job, recipe)
+        rows = load_rows(job, recipe, given=rows)
         model = _final_model(job, recipe, rows)
-
-        def learn(crisp_bins: bool, some: Dataset) -> Forecaster:
-            return partial(forecast, fit(some, recipe, crisp_bins=crisp_bins))
-
-        learners: dict[str, Learner] = {
-            FUZZY: partial(learn, False),
-            CRISP: partial(learn, True),
-            **baselines.learners(settings.baselines, rows.is_event, recipe.seed),
-        }
-        protocol = recipe.protocol or ("walk_forward" if rows.dated else "k_fold")
-        split = settings.split(rows, protocol, recipe.seed)
-        evaluation = cross_validate(
-            rows, learners, split, flag_at=settings.flag_at, online=bool(recipe.online)
+        learners = {FUZZY: partial(learn, False), CRISP: partial(learn, True)}
+        evaluation = recipe.judging.evaluate(
+            rows, learners, recipe.protocol, recipe.seed, online=bool(recipe.online)
         )
     report = Report(f"Evaluation of {job.name}", f"Forecasting {model.design.question}")
     report.note(*job.notes, *recipe.limits)
@@ -73,13 +69,20 @@ def evaluate(job: Job) -> str:
     return f"{job.name}: {model.design.question}\n{scores}"
 
 
-def load_rows(job: Job, recipe: Recipe, trained: FuzzyNetwork | None = None) -> Dataset:
+def load_rows(
+    job: Job, recipe: Recipe, trained: FuzzyNetwork | None = None, given: Dataset | None = None
+) -> Dataset:
     if recipe.task:
         rows = market_rows(
             job, recipe.inputs, recipe.features, recipe.task, recipe.start, recipe.end
         )
     else:
-        rows = _labelled_rows(job, recipe, trained)
+        rows = _labelled_rows(job, recipe, trained) if given is None else given
+        first, last = day_of(recipe.start or date.min), day_of(recipe.end or date.max)
+        rows = rows[(rows.days >= first) & (rows.settled <= last)]
+        # A trained model reads each column as it was taught to.
+        logged = [n for n, f in trained.design.features.items() if f.log] if trained else recipe.log
+        rows = replace(rows, features=rows.features.assign(**{n: _log(rows, n) for n in logged}))
     rows.refuse_unlearnable()
     for name, column in rows.features.items():
         if column.nunique() < 2 and not trained:
@@ -111,9 +114,15 @@ def _labelled_rows(job: Job, recipe: Recipe, trained: FuzzyNetwork | None) -> Da
             "either table.settles_days (days after its row) or table.ahead_rows (to forecast it)"
         )
     job.notes.extend(table.notes)
-    rows = replace(table.data, features=table.data.features.apply(_as_evidence))
-    first, last = day_of(recipe.start or date.min), day_of(recipe.end or date.max)
-    return rows[(rows.days >= first) & (rows.settled <= last)]
+    return replace(table.data, features=table.data.features.apply(_as_evidence))
+
+
+def _log(rows: Dataset, name: str) -> Floats:
+    if name not in (numeric := [n for n in rows.features.columns if n not in rows.categorical]):
+        raise unknown("column of numbers, yet is in `log`", name, numeric)
+    if (rows.numbers(name) < 0).any():
+        raise InputError(f"the column {name!r} has values under zero; take it out of `log`")
+    return Feature(name, log=True).combine(rows.numbers)
 
 
 def _as_evidence(column: pd.Series) -> pd.Series:

@@ -254,4 +254,4 @@ def _live_features(
         usual_gap = int(np.median(gaps.tolist() or [0]))
         max_age = max(_FRESH_GAPS * usual_gap, ModelInput().max_age_days)
         inputs[name] = ModelInput(kind="rate", key=name, max_age_days=max_age)
-    return inputs, {name: Feature(name) for name in inputs}
+    return inputs, {name: Feature(name, log=name in recipe.log) for name in inputs}

@@ -77,6 +77,8 @@ class Recipe(Section, frozen=True):
     label: str | None = None
     positive: Label | None = None
     table: Layout = Layout()
+    log: list[str] = []
+    """The table's columns that the network reads as logarithms."""
 
     inputs: dict[str, InputHistory] = {}
     features: dict[str, Feature] = {}
@@ -104,6 +106,8 @@ class Recipe(Section, frozen=True):
             )
         if bool(self.task) != bool(self.features):
             raise InputError("[task] and [features] go together; a label's table is used as it is")
+        if self.task and self.log:
+            raise InputError("`log` lists a table's columns; give a feature log = true instead")
         if self.target_name in self.features:
             raise InputError(f"{self.target_name!r} names both the target and a feature")
         if self.online and (self.task is None or self.structure.persistent):
