@@ -106,6 +106,50 @@ def test_a_wrong_unit_leaves_no_mark_through_trades_and_exchange_rates(series, f
     assert record_of(runs[0]) == pytest.approx(record_of(runs[1]))
 
 
+@pytest.mark.parametrize("inverted", ["true", "false"])
+@pytest.mark.parametrize(("factor", "length"), [(-1, 3), (-0.5, 40), (0, 16)])
+def test_an_exchange_rate_of_zero_or_less_leaves_the_one_before_in_force(factor, length, inverted):
+    """The run lies in the window of returns, and in the benchmark's worst quarter."""
+    settings = f"""currencies.EUR = {{ symbols = ["B"], rate = "FX", inverted = {inverted} }}
+    benchmark = "A"
+    window_days = 100"""
+    sent = walk(["A", "B", "FX"], DAYS[:105])
+    sent["FX"] /= 90
+    true, wrong = sent.copy(), DAYS[40 : 40 + length]
+    sent.loc[wrong, "FX"] *= factor
+    true.loc[wrong, "FX"] = np.nan
+    runs = [
+        desk(settings).feed(
+            rows(one[["A", "B"]]), rows(one[["FX"]]), positions=hold(BOOK | {"C": 0})
+        )
+        for one in (sent, true)
+    ]
+    for metric in ("total_profit", "drawdown", "volatility", "var", "stressed_shortfall"):
+        assert latest(runs[0], metric) == pytest.approx(latest(runs[1], metric)), metric
+    assert latest(runs[0], "stressed_shortfall") > 0
+    assert ("StalePosition", "book", "firing") in runs[0].changes
+
+
+@pytest.mark.parametrize(("factor", "length"), [(0.1, 28), (0.1, 29), (100, 29)])
+def test_the_longest_run_that_the_feed_takes_back_leaves_no_mark(factor, length):
+    days = pd.date_range("2020-06-01", periods=70)
+    sent = walk(list(BOOK), days)
+    true, wrong = sent.copy(), days[30 : 30 + length]
+    sent.loc[wrong, "B"] *= factor
+    true.loc[wrong, "B"] = np.nan
+    positions = hold(BOOK) + hold({"B": -20}, wrong[0])
+    runs = [desk().feed(rows(one), positions=positions) for one in (sent, true)]
+    assert record_of(runs[0]) == pytest.approx(record_of(runs[1]))
+
+
+def test_a_run_at_a_ten_millionth_of_the_price_leaves_no_drawdown():
+    sent = PRICES[:60].copy()
+    sent.loc[DAYS[20:36], "A"] *= 1e-7
+    run = desk().feed(rows(sent), positions=hold({"A": 1}))
+    true = PRICES.A[:60].drop(DAYS[20:37])
+    assert latest(run, "drawdown") == pytest.approx(1 - true.iloc[-1] / true.max())
+
+
 def test_a_currency_can_be_taken_out_of_the_desk_file_while_its_rate_is_in_doubt():
     sent = walk(["A", "FX"], DAYS[:31])
     sent.loc[DAYS[29], "FX"] *= 100

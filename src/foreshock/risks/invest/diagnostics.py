@@ -11,8 +11,9 @@ from foreshock.risks.invest import norms
 from foreshock.risks.invest.accounts import year_of
 from foreshock.risks.invest.settings import InvestSettings
 from foreshock.risks.invest.universe import Universe
-from foreshock.risks.portfolio.names import matches_any, spelling_fix
-from foreshock.risks.portfolio.stress import highest_probability
+from foreshock.risks.portfolio.names import spelling_fix
+from foreshock.risks.portfolio.settings import matches_any
+from foreshock.risks.portfolio.stress_period import highest_probability
 from foreshock.text import folded, listed
 
 _TABLE = "monitors.invest"

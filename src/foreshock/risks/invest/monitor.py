@@ -29,7 +29,7 @@ from foreshock.risks.invest.explanation import Assessment
 from foreshock.risks.invest.ratios import Comparison, compare, failed_screens
 from foreshock.risks.invest.settings import InvestSettings
 from foreshock.risks.invest.universe import Universe
-from foreshock.risks.portfolio.stress import highest_probability
+from foreshock.risks.portfolio.stress_period import highest_probability
 from foreshock.times import NEVER
 
 _FUZZY_KEEPS_ABOVE = 0.25

@@ -6,22 +6,18 @@ from collections.abc import Sequence
 from foreshock.arrays import Ints
 from foreshock.feeds.events import Position
 from foreshock.risks.portfolio.holdings import Holdings, key_of
-from foreshock.risks.portfolio.settings import PortfolioSettings
-from foreshock.table import Table
 
 OTHERS = "(other portfolios)"
 """The key that answers for the portfolios that were left out whole."""
 
 
-def admit(
-    positions: Sequence[Position], record: Table, holdings: Holdings, settings: PortfolioSettings
-) -> tuple[list[Position], Ints]:
+def admit(positions: Sequence[Position], holdings: Holdings) -> tuple[list[Position], Ints]:
     """The positions that fit, and the rows of the portfolios that there is news of.
 
     The rest are counted in the record's ``refused``. A portfolio's count is cleared when it next
     gains a position, which takes a higher limit and the missing positions sent again.
     """
-    known = holdings.table.row_of
+    known, record, settings = holdings.table.row_of, holdings.portfolios, holdings.quotes.settings
     room = settings.max_positions - len(known)
     places = settings.max_portfolios - len(record) + (OTHERS in record.row_of)
     admitted: list[Position] = []

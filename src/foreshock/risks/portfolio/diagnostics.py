@@ -1,7 +1,6 @@
 """The positions that are left out, or measured on an assumption: for notes and for diagnostics."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -11,14 +10,10 @@ from foreshock.diagnostics import Diagnostic, Kind
 from foreshock.feeds.cadence import TRADING_DAYS
 from foreshock.feeds.status import STALE
 from foreshock.monitors.view import View
-from foreshock.risks.portfolio.holdings import LARGEST_VALUE, Holdings
+from foreshock.risks.portfolio.holdings import LARGEST_VALUE
 from foreshock.risks.portfolio.names import TABLE
 from foreshock.risks.portfolio.proxies import FEWEST_RETURNS, MOST_UNMEASURED
-from foreshock.risks.portfolio.quotes import Quotes
-from foreshock.risks.portfolio.return_history import ReturnHistory
-from foreshock.risks.portfolio.settings import PortfolioSettings
-from foreshock.risks.portfolio.stress_period import Crisis
-from foreshock.table import Table
+from foreshock.risks.portfolio.simulation import Simulation
 from foreshock.text import listed
 
 _UNLESS_SMALL = f"Risk is unknown while such holdings pass {MOST_UNMEASURED:.0%} of gross exposure"
@@ -31,20 +26,17 @@ class _Gap(NamedTuple):
     fix: str
 
 
-@dataclass(frozen=True)
 class Gaps:
-    settings: PortfolioSettings
-    record: Table
-    holdings: Holdings
-    quotes: Quotes
-    past: ReturnHistory
-    crisis: Crisis
+    def __init__(self, simulation: Simulation) -> None:
+        self.settings, self.holdings = simulation.settings, simulation.holdings
+        self.record, self.quotes = self.holdings.portfolios, self.holdings.quotes
+        self.history, self.stress_period = simulation.history, simulation.stress_period
 
     def notes(self, view: View, row: int, *, stressed: bool) -> Iterator[str]:
         """Of one portfolio."""
         if refused := self.record["refused"][row]:
             yield f"Positions left out: {refused:,}. {self._limits()}."
-        places = np.arange(*self.holdings.bounds[row : row + 2])
+        places = self.holdings.places_in(row)
         for gap in self._find(view, places, stressed=stressed):
             if gap.positions.any():
                 yield f"{gap.cause}: {self._symbols(places[gap.positions])}. {gap.fix}."
@@ -85,7 +77,7 @@ class Gaps:
         elif settings.benchmark is None:
             cause = "no benchmark is named, so beta, treynor and the stressed figures are unknown"
             yield Diagnostic("missing_input", TABLE, cause, fix)
-        if has_benchmark and not self.crisis.is_known(view):
+        if has_benchmark and not self.stress_period.is_known(view):
             cause = "it lacks a quarter of daily closes, so the stressed figures are unknown"
             yield Diagnostic(
                 "missing_input", f"prices/{benchmark}", cause, "Send its daily history"
@@ -131,19 +123,17 @@ class Gaps:
             "Risk is unknown at a negative price",
             "Judge the holding's risk by hand",
         )
-        multipliers = self.holdings.table["multiplier"]
-        with_multiplier = self.holdings.table["instrument"][np.abs(multipliers - 1) > 0]
         yield _Gap(
             "assumed",
-            np.isnan(multipliers[self.holdings.rows[places]]) & np.isin(held, with_multiplier),
+            self.holdings.lacks_multiplier[places],
             "The multiplier is taken as 1, though another portfolio gives one, for",
             "State it with every position",
         )
         yield from self._unmeasured(places, is_valued)
-        if stressed and self.crisis.is_known(view):
+        if stressed and self.stress_period.is_known(view):
             yield _Gap(
                 "assumed",
-                is_valued & self.crisis.is_proxied[held],
+                is_valued & self.history.is_proxied_in_stress[held],
                 "In the stressed figures the benchmark, scaled to its volatility, stands in for",
                 "Give its prices for the benchmark's worst quarter, if it has any",
             )
@@ -181,12 +171,12 @@ class Gaps:
             left = left & ~applies
 
     def _unmeasured(self, places: Ints, is_valued: Flags) -> Iterator[_Gap]:
-        past, held = self.past, self.holdings.instruments[places]
-        owners, starts = self.holdings.owners[places], past.starts[held]
-        first = past.windows[owners, 0]
-        is_slow = is_valued & past.is_slow[held]
+        history, held = self.history, self.holdings.instruments[places]
+        owners, starts = self.holdings.owners[places], history.starts[held]
+        first = history.windows[owners, 0]
+        is_slow = is_valued & history.is_slow[held]
         is_daily = is_valued & ~is_slow
-        is_new = is_daily & (first >= 0) & (starts > past.windows[owners, -FEWEST_RETURNS])
+        is_new = is_daily & (first >= 0) & (starts > history.windows[owners, -FEWEST_RETURNS])
         yield _Gap(
             "missing_input",
             is_slow,
@@ -207,10 +197,11 @@ class Gaps:
             "Send that history, if there is any",
         )
         if (is_short := is_daily & (first < 0)).any():
-            known = (past.windows[np.unique(owners[is_short])] >= 0).sum(axis=1).min()
+            days = history.window
+            known = (history.windows[np.unique(owners[is_short])] >= 0).sum(axis=1).min()
             yield _Gap(
                 "missing_input",
                 is_short,
-                f"Risk is unknown until there are {past.window} days of returns, not {known}, for",
+                f"Risk is unknown until there are {days} days of returns, not {known}, for",
                 "Send their history, or name a `benchmark` that has it",
             )

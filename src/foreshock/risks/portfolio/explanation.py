@@ -1,24 +1,17 @@
 """The positions behind a portfolio's figure, and why a figure is unknown."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from foreshock.arrays import Flags, Floats, Ints
+from foreshock.arrays import Flags, Floats
 from foreshock.feeds.status import STALE
 from foreshock.monitors import Driver, Explanation, Input
 from foreshock.monitors.view import View
-from foreshock.risks.portfolio import proxies, unconfirmed
 from foreshock.risks.portfolio.performance import Performance
-from foreshock.risks.portfolio.quotes import Quotes
-from foreshock.risks.portfolio.return_history import ReturnHistory
-from foreshock.risks.portfolio.risk import STRESSED
-from foreshock.risks.portfolio.settings import PortfolioSettings
-from foreshock.risks.portfolio.stress_period import Crisis
-from foreshock.risks.portfolio.track_record import FEWEST_DAYS
-from foreshock.risks.portfolio.value_at_risk import MEASURES, Model, day_weights
+from foreshock.risks.portfolio.simulation import Simulation
+from foreshock.risks.portfolio.track_record import FEWEST_DAYS, ratios
+from foreshock.risks.portfolio.value_at_risk import MEASURES, STRESSED
 from foreshock.text import listed
 from foreshock.times import format_day
 
@@ -30,22 +23,16 @@ _DIVISORS = {
 }
 
 
-@dataclass(frozen=True)
 class Breakdown:
     """One portfolio's open positions: ``instruments`` and their ``values``."""
 
-    view: View
-    settings: PortfolioSettings
-    model: Model
-    quotes: Quotes
-    past: ReturnHistory
-    crisis: Crisis
-    instruments: Ints
-    values: Floats
-    columns: Ints
-    account: Any
-    stress: float
-    ratios: Performance | None
+    def __init__(self, view: View, simulation: Simulation, row: int) -> None:
+        self.view, self.simulation, self.row = view, simulation, row
+        holdings = simulation.holdings
+        self.settings, self.quotes = simulation.settings, holdings.quotes
+        self.record = holdings.portfolios
+        places = holdings.places_in(row)
+        self.instruments, self.values = holdings.instruments[places], holdings.values[places]
 
     def explain(self, metric: str, notes: list[str]) -> Explanation:
         """Every position, the one that does most harm first."""
@@ -80,15 +67,16 @@ class Breakdown:
         if metric == "unconfirmed_positions":
             return np.isin(self.instruments, list(self.quotes.jumps)).astype(np.float64)
         if metric in (*MEASURES, *STRESSED):
-            return self._contributions(metric)
+            return self.simulation.contributions(self.view, self.row, metric)
         if metric in _BY_RISK:
-            return self._contributions("var") / (gross if metric == "var_share" else 1)
+            parts = self.simulation.contributions(self.view, self.row, "var")
+            return parts / (gross if metric == "var_share" else 1)
         if metric in ("profit", "return", "var_exceeded"):
-            profits = self._profits_since(self.account["previous_day"])
+            profits = self._profits_since("previous_day")
             opening = np.abs(values - profits).sum()
             return {"profit": profits, "return": profits / opening}.get(metric, -profits)
         if metric == "drawdown":
-            profits = self._profits_since(self.account["peak_day"])
+            profits = self._profits_since("peak_day")
             return -profits / np.abs(values - profits).sum()
         if (name := metric.removesuffix("_loss")) in self.settings.scenarios:
             scenario = list(self.settings.scenarios).index(name)
@@ -97,38 +85,10 @@ class Breakdown:
         sizes = {"value": values, "gross_exposure": np.abs(values), "concentration": shares**2}
         return sizes.get(metric, shares)
 
-    def _contributions(self, name: str) -> Floats:
-        if self.columns[0] < 0 or not np.isfinite(self.values).all() or not self.values.any():
-            return np.full(len(self.values), np.nan)
-        gross = np.abs(self.values).sum()
-        weights = self.values[:, None] / gross
-
-        def parts(measure: str, returns: Floats, model: Model) -> Floats:
-            each = weights * returns
-            days = day_weights(measure, each.sum(axis=0), weights.sum(), model)
-            return -gross * (each * days).sum(axis=1)
-
-        returns = self._window_returns()
-        if name in MEASURES:
-            return parts(name, returns, self.model)
-        if not self.crisis.is_known(self.view):
-            return np.full(len(self.values), np.nan)
-        filtered, historical = MEASURES[STRESSED.index(name) :: 2][:2]
-        in_crisis = self.crisis.returns[self.instruments], self.model.in_crisis(self.stress)
-        plain = (parts(measure, returns, self.model) for measure in (filtered, historical))
-        return max(parts(historical, *in_crisis), *plain, key=np.sum)
-
-    def _window_returns(self) -> Floats:
-        grid, held, columns = self.past.grid, self.instruments, self.columns
-        returns = np.ascontiguousarray(grid.returns[held][:, columns])
-        market = proxies.market_of(held, columns, grid)
-        for place in np.flatnonzero(grid.starts[held] > columns[0]):
-            proxies.fill(held[place], columns, grid, market, np.mean(market**2), returns[place])
-        return returns
-
-    def _profits_since(self, day: int) -> Floats:
+    def _profits_since(self, close: str) -> Floats:
         """What today's quantities have made since a close, or as far back as the window goes."""
-        growth = 1 + self.past.returns[self.instruments][:, self.past.days > day]
+        history, day = self.simulation.history, self.record["account"][close][self.row]
+        growth = 1 + history.returns[np.ix_(self.instruments, history.days > day)]
         return self.values * (1 - 1 / growth.prod(axis=1))
 
     def _is_stale(self) -> Flags:
@@ -143,9 +103,7 @@ class Breakdown:
             return "not valued"
         words = f"{'short' if value < 0 else 'long'} {abs(value):,.0f}"
         if jump := self.quotes.jumps.get(self.instruments[index]):
-            return (
-                f"{words}, {'at' if jump.is_plausible else 'not at'} {unconfirmed.describe(jump)}"
-            )
+            return f"{words}, {'at' if jump.is_plausible else 'not at'} {jump}"
         if self.quotes.latest["status"][self.instruments[index]] != STALE:
             return words
         symbol = Input("prices", self._symbol(index))
@@ -162,7 +120,7 @@ class Breakdown:
         return {f"prices/{self.view.prices.keys[oldest]}": int(self.view.prices.times(oldest))}
 
     def _metric_notes(self, metric: str) -> Iterator[str]:
-        settings, view = self.settings, self.view
+        settings, view, period = self.settings, self.view, self.simulation.stress_period
         if metric in ("beta", "treynor", *STRESSED):
             if settings.benchmark_symbol in view.prices.row_of:
                 yield f"The benchmark is {settings.benchmark_symbol}."
@@ -170,22 +128,23 @@ class Breakdown:
                 yield "This figure needs a `benchmark` in the desk file."
             else:
                 yield f"No price has arrived for the benchmark {settings.benchmark}."
-        if metric in STRESSED and self.crisis.is_known(view):
-            first, last = (format_day(int(self.crisis.days[place])) for place in (1, -1))
+        if metric in STRESSED and period.is_known(view):
+            first, last = (format_day(int(period.days[place])) for place in (1, -1))
             yield f"The benchmark's worst quarter so far is {first} to {last}."
-            chance = "unknown" if np.isnan(self.stress) else f"{self.stress:.1%}"
+            stress = self.simulation.stress(view)
+            chance = "unknown" if np.isnan(stress) else f"{stress:.1%}"
             yield f"The probability from {settings.stress_monitor} is {chance}."
         if metric in Performance._fields:
             yield from self._ratio_notes(metric)
 
     def _ratio_notes(self, metric: str) -> Iterator[str]:
-        rate, ratios = self.settings.risk_free, self.ratios
+        rate, found = self.settings.risk_free, ratios(self.record, self.row)
         lacks_rate = isinstance(rate, str) and self.view.row(Input("rates", rate)) is None
-        if ratios is None:
+        if found is None:
             yield f"This figure needs {FEWEST_DAYS} days of the portfolio's own returns."
         elif lacks_rate and metric not in ("volatility", "beta"):
             yield f"No value has arrived for the risk-free rate {rate}."
-        elif metric == "treynor" and ratios.beta <= 0:
-            yield f"Treynor's ratio needs a positive beta, and it is {ratios.beta:.3g}."
-        elif np.isnan(getattr(ratios, metric)) and metric in _DIVISORS:
+        elif metric == "treynor" and found.beta <= 0:
+            yield f"Treynor's ratio needs a positive beta, and it is {found.beta:.3g}."
+        elif np.isnan(getattr(found, metric)) and metric in _DIVISORS:
             yield f"It is undefined, because {_DIVISORS[metric]}."

@@ -11,27 +11,22 @@ from foreshock.arrays import Flags, Floats, Ints
 from foreshock.diagnostics import Diagnostic
 from foreshock.feeds.bars import NO_BAR, Days
 from foreshock.monitors import LIVE, STALE, Explanation, Input, Monitor, Output, Reading, View
-from foreshock.risks.portfolio import declarations, proxies, risk
+from foreshock.risks.portfolio import declarations
 from foreshock.risks.portfolio import track_record as record
 from foreshock.risks.portfolio.admission import admit
 from foreshock.risks.portfolio.diagnostics import Gaps
 from foreshock.risks.portfolio.explanation import Breakdown
 from foreshock.risks.portfolio.holdings import Holdings
 from foreshock.risks.portfolio.names import Names
-from foreshock.risks.portfolio.profits import Profits
-from foreshock.risks.portfolio.quotes import UNHEARD, Quotes
+from foreshock.risks.portfolio.quotes import BENCHMARK, UNHEARD
 from foreshock.risks.portfolio.restatements import Restatements
-from foreshock.risks.portfolio.return_history import ReturnHistory
 from foreshock.risks.portfolio.settings import PortfolioSettings
-from foreshock.risks.portfolio.stress import highest_probability
-from foreshock.risks.portfolio.stress_period import Crisis
-from foreshock.risks.portfolio.unconfirmed import review
-from foreshock.risks.portfolio.value_at_risk import Model
+from foreshock.risks.portfolio.simulation import Simulation
+from foreshock.risks.portfolio.value_at_risk import STRESSED
 
 _FIXED = (*declarations.RISK, *declarations.EXPOSURE, *declarations.RECORD)
 _MOSTLY = 0.5
 _SMALLEST_SQUARED = 1e-150
-_NO_PROFITS = np.empty((0, 0))
 
 
 class Portfolio(Monitor[PortfolioSettings]):
@@ -59,28 +54,18 @@ class Portfolio(Monitor[PortfolioSettings]):
         self.outputs = (*_FIXED, *scenarios, *declarations.QUALITY)
         self.reads = (settings.stress_monitor,)
         self.history_bars = settings.window_days + 1
-        self._model = Model.at(settings.var_confidence, settings.shortfall_confidence)
-        self._record = record.new_record()
-        self._quotes = Quotes(settings)
-        self._holdings = Holdings(self._record, self._quotes)
-        [benchmark] = self._quotes.add([settings.benchmark_symbol])
-        self._past = ReturnHistory(
-            settings.window_days, int(benchmark), self._quotes, self._holdings
-        )
-        self._crisis = Crisis(settings.benchmark_symbol, self._quotes)
-        self._profits, self._crisis_profits = Profits(self._holdings), Profits(self._holdings)
-        self._restatements = Restatements(self._record, self._holdings, self._quotes)
-        self._names = Names(settings, self._holdings, self._quotes)
-        self._gaps = Gaps(
-            settings, self._record, self._holdings, self._quotes, self._past, self._crisis
-        )
+        self._holdings = Holdings(settings)
+        self._record, self._quotes = self._holdings.portfolios, self._holdings.quotes
+        self._simulation = Simulation(self._holdings)
+        self._restatements = Restatements(self._holdings)
+        self._names = Names(self._holdings)
         self._void: list[bool] = []
         """The scenarios whose losses were unknown when the portfolios were last scored."""
         self._is_fresh = True
         """Whether what is derived from the view has yet to be built."""
 
     def step(self, view: View) -> Reading | None:
-        self._crisis.remember(view)
+        self._simulation.stress_period.remember(view)
         if not (len(self._record) or view.positions):
             return None
         self._quotes.refresh(view)
@@ -90,7 +75,7 @@ class Portfolio(Monitor[PortfolioSettings]):
         traded, version = np.zeros(len(totals), np.bool_), self._quotes.version
         if view.positions:
             totals, scenario_losses, traded = self._trade(view, totals)
-        unconfirmed, hidden = review(self._holdings, self._quotes.jumps, totals["gross"])
+        unconfirmed, hidden = self._holdings.unconfirmed(totals["gross"])
         self._derive(view)
         self._is_fresh = False
 
@@ -116,39 +101,25 @@ class Portfolio(Monitor[PortfolioSettings]):
     def explain(self, view: View, key: str, metric: str) -> Explanation:
         self._catch_up(view)
         row = self._record.row_of[key]
-        notes = list(self._gaps.notes(view, row, stressed=metric in risk.STRESSED))
+        notes = list(Gaps(self._simulation).notes(view, row, stressed=metric in STRESSED))
         if metric.endswith("_loss"):
             found = self._names.of_scenario(view, metric.removesuffix("_loss"))
             notes += map(str, found)
-        own = slice(*self._holdings.bounds[row : row + 2])
-        return Breakdown(
-            view,
-            self.settings,
-            self._model,
-            self._quotes,
-            self._past,
-            self._crisis,
-            self._holdings.instruments[own],
-            self._holdings.values[own],
-            self._past.windows[row],
-            self._record["account"][row],
-            self._stress(view),
-            record.ratios(self._record, row),
-        ).explain(metric, notes)
+        return Breakdown(view, self._simulation, row).explain(metric, notes)
 
     def diagnose(self, view: View) -> Iterator[Diagnostic]:
         if len(self._record):
             self._catch_up(view)
             if len(view.prices):
                 yield from self._names.diagnose(view)
-            yield from self._gaps.diagnose(view)
+            yield from Gaps(self._simulation).diagnose(view)
 
     def snapshot(self) -> Tree:
         return {
             "portfolios": self._record.snapshot(),
             "positions": self._holdings.snapshot(),
             "currencies": self._conversions(),
-            "crisis": self._crisis.snapshot(),
+            "crisis": self._simulation.stress_period.snapshot(),
             "restatements": self._restatements.snapshot(),
             "void": self._void,
         }
@@ -156,9 +127,9 @@ class Portfolio(Monitor[PortfolioSettings]):
     def restore(self, snapshot: Tree) -> None:
         record.restore(self._record, snapshot["portfolios"])
         self._holdings.restore(snapshot["positions"])
-        self._past.rearrange()
+        self._simulation.history.rearrange()
         if "crisis" in snapshot:
-            self._crisis.restore(snapshot["crisis"])
+            self._simulation.stress_period.restore(snapshot["crisis"])
             self._restatements.restore(snapshot["restatements"])
             self._void = snapshot["void"]
         if snapshot["currencies"] != self._conversions():
@@ -174,14 +145,14 @@ class Portfolio(Monitor[PortfolioSettings]):
             self._derive(view)
 
     def _derive(self, view: View) -> None:
-        self._crisis.refresh(view, self._past.refresh(view))
+        self._simulation.refresh(view)
         self._names.refresh(view)
 
     def _trade(self, view: View, before: NDArray[Any]) -> tuple[NDArray[Any], Floats, Flags]:
         """The step's price moves fall on the old quantities, and its risk on the new."""
-        positions, rows = admit(view.positions, self._record, self._holdings, self.settings)
+        positions, rows = admit(view.positions, self._holdings)
         if self._holdings.trade(positions):
-            self._past.rearrange()
+            self._simulation.history.rearrange()
         self._quotes.refresh(view)
         totals, scenario_losses = self._holdings.revalue(view)
         earlier = totals[: len(before)]
@@ -197,7 +168,7 @@ class Portfolio(Monitor[PortfolioSettings]):
         """A column for each output but the counts of positions."""
         own = totals[rows]
         gross = np.where(own["gross"] > 0, own["gross"], np.nan)
-        losses = self._losses(view, rows, own, gross)
+        losses = self._simulation.losses(view, rows, own)
         var = losses[:, 0]
         scenario_losses[:, self._names.void] = np.nan
         return np.column_stack(
@@ -213,7 +184,7 @@ class Portfolio(Monitor[PortfolioSettings]):
                     rows,
                     totals,
                     var.copy(),
-                    self._model.var_tail,
+                    self._simulation.model.var_tail,
                     self._benchmark_bars(view),
                     self._risk_free(view),
                 ),
@@ -221,37 +192,11 @@ class Portfolio(Monitor[PortfolioSettings]):
             ]
         )
 
-    def _losses(self, view: View, rows: Ints, own: NDArray[Any], gross: Floats) -> Floats:
-        holdings, past, crisis = self._holdings, self._past, self._crisis
-        profits = self._profits.of(rows, past.returns, past.changed)
-        held = holdings.bounds, holdings.instruments, holdings.values
-        unmeasured = proxies.complete(rows, past.irregular, *held, past.windows, past.grid, profits)
-        measurable = own["unpriced"] + own["negative"] + self._record["refused"][rows] == 0
-        measurable &= unmeasured <= proxies.MOST_UNMEASURED * gross
-        in_crisis = _NO_PROFITS
-        if crisis.is_known(view):
-            in_crisis = self._crisis_profits.of(rows, crisis.returns, crisis.changed)
-        losses = risk.losses(
-            rows,
-            profits,
-            past.windows,
-            np.where(measurable, own["net"] / gross, np.nan),
-            gross,
-            self._model,
-            in_crisis,
-            self._model.in_crisis(self._stress(view)),
-        )
-        losses[own["positions"] == 0] = 0.0
-        return losses
-
     def _moves_all(self, view: View) -> bool:
-        board, benchmark = view.scores.get(self.settings.stress_monitor), self._past.benchmark
-        if view.afresh or self._quotes.price_rows[benchmark] == UNHEARD:
+        board = view.scores.get(self.settings.stress_monitor)
+        if view.afresh or self._quotes.price_rows[BENCHMARK] == UNHEARD:
             return view.afresh
-        return bool(self._quotes.latest["marks"][benchmark] or (board and len(board.changed)))
-
-    def _stress(self, view: View) -> float:
-        return highest_probability(view, self.settings.stress_monitor)
+        return bool(self._quotes.latest["marks"][BENCHMARK] or (board and len(board.changed)))
 
     def _benchmark_bars(self, view: View) -> tuple[Floats, Days]:
         row = view.row(Input("prices", self.settings.benchmark_symbol))

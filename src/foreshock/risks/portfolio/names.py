@@ -1,7 +1,6 @@
 """Names in the monitor's settings that match nothing on the desk."""
 
-from collections.abc import Collection, Iterable, Iterator
-from fnmatch import fnmatchcase
+from collections.abc import Collection, Iterator
 
 import numpy as np
 
@@ -12,15 +11,10 @@ from foreshock.feeds.series import Series
 from foreshock.monitors import Input
 from foreshock.monitors.view import View
 from foreshock.risks.portfolio.holdings import Holdings
-from foreshock.risks.portfolio.quotes import Quotes
-from foreshock.risks.portfolio.settings import DEFAULT_STRESS_MONITOR, PortfolioSettings
+from foreshock.risks.portfolio.settings import DEFAULT_STRESS_MONITOR, matches_any
 from foreshock.text import listed
 
 TABLE = "monitors.portfolio"
-
-
-def matches_any(name: str, keys: Iterable[str]) -> bool:
-    return any(key == name or ("*" in name and fnmatchcase(key, name)) for key in keys)
 
 
 def spelling_fix(name: str, keys: Collection[str], otherwise: str) -> str:
@@ -30,11 +24,10 @@ def spelling_fix(name: str, keys: Collection[str], otherwise: str) -> str:
 class Names:
     """``void`` marks the scenarios whose losses are unknown for that reason."""
 
-    def __init__(self, settings: PortfolioSettings, holdings: Holdings, quotes: Quotes) -> None:
+    def __init__(self, holdings: Holdings) -> None:
+        self._holdings, self._quotes = holdings, holdings.quotes
+        settings = self._settings = holdings.quotes.settings
         self.void: Flags = np.zeros(len(settings.scenarios), np.bool_)
-        self._settings = settings
-        self._holdings = holdings
-        self._quotes = quotes
         self._unmatched = {name for one in settings.scenarios.values() for name in one.prices}
         self._unmatched |= {name for one in settings.currencies.values() for name in one.symbols}
         self._held = np.empty(0, np.int64)

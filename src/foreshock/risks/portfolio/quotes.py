@@ -1,5 +1,6 @@
 """The instruments that portfolios have held, and their latest prices in the desk's currency."""
 
+import math
 from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 from zlib import crc32
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 
 from foreshock.arrays import Codes, Floats, Ints
 from foreshock.feeds.bars import DOUBTED, NO_BAR, REWRITTEN, Days
+from foreshock.feeds.series import Series
 from foreshock.feeds.status import LIVE, STALE
 from foreshock.kernels import in_place_kernel
 from foreshock.monitors.view import View
@@ -18,12 +20,14 @@ from foreshock.times import HOUR, MINUTE, NEVER
 
 UNHEARD, NOT_NEEDED = -1, -2
 """In place of a row: no such series has ticked; the instrument needs no rate."""
+BENCHMARK = 0
+"""It is the first instrument, held or not."""
 QUOTE = np.dtype([("price", "f8"), ("day", "i4"), ("status", "i1"), ("marks", "i1")], align=True)
 ROUTE = np.dtype([("price", "i8"), ("rate", "i8"), ("unit", "f8"), ("inverted", "?")], align=True)
 """Where an instrument's price and rate are, and how they combine."""
 
 LEGS = {"prices": "price", "rates": "rate"}
-_WILDEST_JUMP = 1000.0
+_WILDEST_JUMP, _WILDEST_CORRECTION = 1e3, 1e15
 
 Latest = tuple[Floats, Days, Codes, Codes]
 
@@ -44,10 +48,15 @@ class Jump(NamedTuple):
         """Whether the instrument is valued at it."""
         return 1 / _WILDEST_JUMP <= abs(self.factor) <= _WILDEST_JUMP
 
+    def __str__(self) -> str:
+        what = "price" if self.kind == "prices" else "exchange rate"
+        move = "" if math.isnan(self.factor) else f" ({self.factor - 1:+.0%})"
+        return f"an unconfirmed {what} of {self.value:g}{move}"
+
 
 class Quotes:
     def __init__(self, settings: PortfolioSettings) -> None:
-        self._settings = settings
+        self.settings = settings
         self._table = Table(
             route=Column(np.zeros((), ROUTE)),
             seed=Column(0),
@@ -60,38 +69,23 @@ class Quotes:
         self._series_seen = (0, 0)
         self._routed = 0
         self.latest: NDArray[Any] = np.zeros(0, QUOTE)
-
-    @property
-    def symbols(self) -> NDArray[np.object_]:
-        return self._table.keys
-
-    @property
-    def routes(self) -> NDArray[Any]:
-        return self._table["route"]
-
-    @property
-    def price_rows(self) -> Ints:
-        return self.routes["price"]
-
-    @property
-    def shocks(self) -> Floats:
-        return self._table["shocks"]
-
-    @property
-    def seeds(self) -> Ints:
-        """A number for each that depends on its symbol alone."""
-        return self._table["seed"]
+        self.add([settings.benchmark_symbol])
 
     def add(self, symbols: Sequence[str]) -> Ints:
         rows = self._table.add(symbols)
+        self.symbols, self.routes = self._table.keys, self._table["route"]
+        self.shocks: Floats = self._table["shocks"]
+        self.seeds: Ints = self._table["seed"]
+        """A number for each that depends on its symbol alone."""
+        self.price_rows: Ints = self.routes["price"]
         for row in range(len(self.quotations), len(self._table)):
-            self.quotations.append(self._settings.quotation(self.symbols[row]))
+            self.quotations.append(self.settings.quotation(self.symbols[row]))
             self.seeds[row] = crc32(self.symbols[row].encode(errors="replace"))
             self._route(row)
         return rows
 
     def state_currencies(self, instrument: int, codes: Collection[str]) -> None:
-        quotation = self._settings.quotation(self.symbols[instrument], codes)
+        quotation = self.settings.quotation(self.symbols[instrument], codes)
         if quotation != self.quotations[instrument]:
             self.quotations[instrument], self.version = quotation, self.version + 1
             self._route(instrument)
@@ -100,7 +94,7 @@ class Quotes:
         one, self._routed = self.quotations[row], -1
         rate_row = UNHEARD if one.rate or one.fault else NOT_NEEDED
         self.routes[row] = UNHEARD, rate_row, one.unit, one.inverted
-        self.shocks[row] = self._settings.shocks_of(self.symbols[row], one.currency)
+        self.shocks[row] = self.settings.shocks_of(self.symbols[row], one.currency)
 
     def refresh(self, view: View) -> None:
         prices, rates = view.prices, view.rates
@@ -136,8 +130,7 @@ class Quotes:
             for instrument in np.flatnonzero(np.isin(rows, held)).tolist():
                 row = int(rows[instrument])
                 time, day, value = ticks[row].tolist()
-                close = float(series.closes[row, -1]) * series.shares_now(row, day)
-                factor = self._effect(instrument, kind, close, value)
+                factor = self._effect(instrument, kind, _close(series, row, -1, day), value)
                 if instrument in self.jumps:
                     factor = np.nan
                 is_awaited = time - series.times(row) < HOUR and view.time - time < 2 * MINUTE
@@ -149,9 +142,8 @@ class Quotes:
         series, row = view.series(kind), int(self.routes[LEGS[kind]][instrument])
         if row < 0 or (bar := np.searchsorted(series.days[row], day, "right") - 1) < 0:
             return 1.0
-        close = float(series.closes[row, bar]) * series.shares_now(row, day)
-        factor = self._effect(instrument, kind, value, close)
-        return factor if abs(factor) <= _WILDEST_JUMP**2 else 1.0
+        factor = self._effect(instrument, kind, value, _close(series, row, int(bar), day))
+        return factor if abs(factor) <= _WILDEST_CORRECTION else 1.0
 
     def _effect(self, instrument: int, kind: str, old: float, new: float) -> float:
         if kind == "prices":
@@ -159,6 +151,27 @@ class Quotes:
         if not (old > 0 and new > 0):
             return np.nan
         return old / new if self.quotations[instrument].inverted else new / old
+
+
+def _close(series: Series, row: int, bar: int, day: int) -> float:
+    """In the shares of that day."""
+    close = close_in_force(series.closes[row], bar, series.kind == "rates")
+    return close * series.shares_now(row, day)
+
+
+@in_place_kernel
+def close_in_force(closes: Floats, bar: int, is_rate: bool) -> float:
+    """No currency is worth nothing or less, so such an exchange rate leaves the one before."""
+    bar += len(closes) * (bar < 0)
+    while is_rate and bar >= 0 and closes[bar] <= 0:
+        bar -= 1
+    return closes[bar] if bar >= 0 else np.nan
+
+
+@in_place_kernel
+def converted(change: float, rate_change: float, inverted: bool) -> float:
+    """A return in the desk's currency."""
+    return (1 + change) * (1 / (1 + rate_change) if inverted else 1 + rate_change) - 1
 
 
 @in_place_kernel
@@ -173,12 +186,13 @@ def _quote(routes: NDArray[Any], prices: Latest, rates: Latest, quotes: NDArray[
         quote.status, quote.marks = status[route.price], marks[route.price]
         if route.rate != NOT_NEEDED:
             closes, days, status, marks = rates
-            rate = closes[route.rate, -1] if closes[route.rate, -1] > 0 else np.nan
+            rate = close_in_force(closes[route.rate], -1, True)
             quote.price = quote.price / rate if route.inverted else quote.price * rate
             quote.day = max(quote.day, days[route.rate, -1])
             quote.marks |= marks[route.rate]
             # A trading currency moves the value of a share whose own market is shut.
             either = (quote.status, status[route.rate])
-            quote.status = STALE if max(either) == STALE else min(either)
+            is_stale = max(either) == STALE or closes[route.rate, -1] <= 0 < rate
+            quote.status = STALE if is_stale else min(either)
         if quote.marks & DOUBTED:
             quote.marks |= REWRITTEN

@@ -16,8 +16,7 @@ from foreshock.feeds.doubts import EXCURSION_DAYS
 from foreshock.monitors.view import View
 from foreshock.risks.portfolio import track_record as record
 from foreshock.risks.portfolio.holdings import Holdings
-from foreshock.risks.portfolio.quotes import LEGS, Quotes
-from foreshock.table import Table
+from foreshock.risks.portfolio.quotes import LEGS, close_in_force
 
 _ORDINARY = 2.5
 """A believed quote that now differs by less than this factor has merely moved."""
@@ -47,10 +46,8 @@ class _Doubt(msgspec.Struct):
 
 
 class Restatements:
-    def __init__(self, portfolios: Table, holdings: Holdings, quotes: Quotes) -> None:
-        self._record = portfolios
-        self._holdings = holdings
-        self._quotes = quotes
+    def __init__(self, holdings: Holdings) -> None:
+        self._holdings, self._quotes = holdings, holdings.quotes
         self._doubts: dict[tuple[int, str], _Doubt] = {}
         self._before: Floats = np.empty(0)
 
@@ -79,11 +76,10 @@ class Restatements:
             quote = self._quote(view, instrument, kind)
             quotes.setdefault(instrument, []).append((doubt, doubt.latest, quote))
             doubt.latest = quote
-        places = np.flatnonzero(np.isin(holdings.instruments, list(quotes)))
+        places = holdings.places_of(quotes)
         places = places[np.isfinite(self._before[places] + holdings.values[places])]
         owners = holdings.owners[places]
-        days, bases = record.booking(self._record, owners, days[owners])
-        opens = days > self._record["account"]["day"][owners]
+        days, opens, bases = record.booking(holdings.portfolios, owners, days[owners])
         values = self._before[places], holdings.values[places], np.where(bases > 0, bases, np.inf)
         columns = (
             one.tolist() for one in (holdings.instruments[places], owners, days, opens, *values)
@@ -110,13 +106,16 @@ class Restatements:
         if jump and jump.kind == kind and jump.is_plausible:
             return _Quote(jump.day, jump.value, is_held=True)
         series, row = view.series(kind), self._quotes.routes[LEGS[kind]][instrument]
-        return _Quote(int(series.days[row, -1]), float(series.closes[row, -1]), is_held=False)
+        close = close_in_force(series.closes[row], -1, kind == "rates")
+        return _Quote(int(series.days[row, -1]), close, is_held=False)
 
+    @np.errstate(all="ignore")
     def _restate(
         self, view: View, instrument: int, kind: str, doubt: _Doubt, factors: Floats
     ) -> list[int]:
         """Amend the record, and note the factor for the holdings' present values."""
-        now, amended, openings = self._quote(view, instrument, kind), [], []
+        now, amended = self._quote(view, instrument, kind), []
+        changes: dict[tuple[int, int], Floats] = {}
         for quote in dict.fromkeys([*doubt.entries, *filter(None, [doubt.latest])]):
             factor = self._quotes.correction(view, instrument, kind, quote.day, quote.value)
             if quote == now or (not quote.is_held and 1 / _ORDINARY < factor < _ORDINARY):
@@ -124,20 +123,16 @@ class Restatements:
             entries = doubt.entries.pop(quote, {})
             power = -1 if kind == "rates" and self._quotes.quotations[instrument].inverted else 1
             right = _Quote(quote.day, quote.value * factor**power, is_held=False)
-            for (owner, day), (profit, change, gross) in entries.items():
-                amended.append(owner)
-                if factor != 1 and record.remembers(self._record, owner, day):
-                    record.amend(
-                        self._record, owner, day, *(np.array([profit, change]) * (factor - 1))
-                    )
-                    openings.append((day, owner, gross * (abs(factor) - 1)))
-                doubt.add(
-                    right, (owner, day), [profit * factor, change * factor, gross * abs(factor)]
-                )
+            for place, parts in entries.items():
+                corrected = np.multiply(parts, [factor, factor, abs(factor)])
+                doubt.add(right, place, corrected.tolist())
+                amended.append(place[0])
+                if factor != 1:
+                    changes[place] = changes.get(place, 0) + (corrected - parts)
             if quote == doubt.latest:
                 doubt.latest, factors[instrument] = right, factor
-        for day, owner, grown in sorted(openings):
-            record.amend_opening(self._record, owner, day, grown)
+        for owner, day in sorted(changes):
+            record.amend(self._holdings.portfolios, owner, day, *changes[owner, day])
         return amended
 
     def snapshot(self) -> list[list[Any]]:

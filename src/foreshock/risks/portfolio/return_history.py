@@ -16,8 +16,17 @@ from foreshock.feeds.cadence import TRADING_DAYS
 from foreshock.kernels import in_place_kernel, kernel
 from foreshock.monitors.view import View
 from foreshock.risks.portfolio.holdings import Holdings
+from foreshock.risks.portfolio.profits import aligned_zeros
 from foreshock.risks.portfolio.proxies import Grid
-from foreshock.risks.portfolio.quotes import NOT_NEEDED, UNHEARD, Jump, Quotes
+from foreshock.risks.portfolio.quotes import (
+    BENCHMARK,
+    NOT_NEEDED,
+    UNHEARD,
+    Jump,
+    close_in_force,
+    converted,
+)
+from foreshock.risks.portfolio.value_at_risk import STRESS_DAYS
 
 NO_BENCHMARK = -1
 _ABSENT = -1
@@ -29,28 +38,29 @@ Bars = tuple[Floats, Floats, Days]
 class ReturnHistory:
     """``returns`` has a row per instrument and a column for each of ``days``, oldest first.
 
+    Its last columns are left for the stress period, so that one pass over positions sums both.
     Before ``starts``, an instrument has no history. ``is_slow`` marks those with weekly or rarer
     bars, and ``irregular`` the portfolios that hold either kind. ``changed`` marks the rows that
     have been written since their reader reset it.
     """
 
-    def __init__(self, window: int, benchmark: int, quotes: Quotes, holdings: Holdings) -> None:
-        self.window = window
-        self.benchmark = benchmark
-        self._quotes = quotes
-        self._holdings = holdings
+    def __init__(self, holdings: Holdings) -> None:
+        self._holdings, self._quotes = holdings, holdings.quotes
+        self.window = holdings.quotes.settings.window_days
         self._held: Ints = np.empty(0, np.int64)
-        self.windows: Ints = np.empty((0, window), np.int64)
+        self.windows: Ints = np.empty((0, self.window), np.int64)
         self.returns: Floats = np.zeros((0, 0))
         self._traded: Flags = np.zeros((0, 0), np.bool_)
-        self._is_laid = self._has_windows = False
-        self._quotes_version = quotes.version
+        self._has_windows = False
+        self._built_for: int | None = None
+        """The version of the quotes, while the grid has the right instruments."""
 
     def rearrange(self) -> None:
         """After positions have opened or closed."""
-        wanted = np.append(self._holdings.instruments, self.benchmark)
+        wanted = np.append(self._holdings.instruments, BENCHMARK)
         held = np.flatnonzero(np.bincount(wanted))
-        self._is_laid &= np.array_equal(held, self._held)
+        if not np.array_equal(held, self._held):
+            self._built_for = None
         self._held, self._has_windows = held, False
 
     def refresh(self, view: View) -> Ints:
@@ -58,20 +68,20 @@ class ReturnHistory:
         quotes, holdings = self._quotes, self._holdings
         marks = quotes.latest["marks"][self._held]
         rewritten = self._held[marks & REWRITTEN != 0]
-        is_laid = self._is_laid and self._quotes_version == quotes.version
-        if not (is_laid and self._fill(view, self._held[marks != 0], whole=False)):
-            self._lay(view)
+        is_built = self._built_for == quotes.version
+        if not (is_built and self._fill(view, self._held[marks != 0], whole=False)):
+            self._build(view)
             rewritten = self._held
         if len(rewritten) or not self._has_windows:
             self._note_cadence(view, rewritten)
-            is_daily = quotes.price_rows[self.benchmark] >= 0 and not self.is_slow[self.benchmark]
-            market = self.benchmark if is_daily else NO_BENCHMARK
-            self.grid = Grid(self.returns, self.starts, self.is_slow, quotes.seeds.copy(), market)
+            is_daily = quotes.price_rows[BENCHMARK] >= 0 and not self.is_slow[BENCHMARK]
+            market = BENCHMARK if is_daily else NO_BENCHMARK
+            self.grid = Grid(self.returns, self.starts, self.is_slow, quotes.seeds, market)
             self.windows, self.irregular = _windows(
                 holdings.bounds, holdings.instruments, self._traded, self.grid, self.window
             )
             self._has_windows = True
-        return self._held if len(rewritten) and self.benchmark in rewritten else rewritten
+        return self._held if len(rewritten) and BENCHMARK in rewritten else rewritten
 
     def _note_cadence(self, view: View, instruments: Ints) -> None:
         self.is_slow[instruments] = False
@@ -91,7 +101,7 @@ class ReturnHistory:
             and not np.isnan(self._quotes.latest["price"][one])
         ]
 
-    def _lay(self, view: View) -> None:
+    def _build(self, view: View) -> None:
         routes = self._quotes.routes[self._held]
         # Twice the window leaves room for weekends and holidays.
         span = 2 * self.window
@@ -99,25 +109,21 @@ class ReturnHistory:
         self._first_day = int(latest) - span + 1
         seen = np.zeros(span, np.bool_)
         for series, rows in ((view.prices, routes["price"]), (view.rates, routes["rate"])):
-            _mark_days(
-                series.days,
-                np.flatnonzero(np.bincount(rows[rows >= 0])),
-                self.window,
-                self._first_day,
-                seen,
-            )
+            rows = np.flatnonzero(np.bincount(rows[rows >= 0]))
+            _mark_days(series.days, rows, self.window, self._first_day, seen)
         for _, jump in self._jumps():
             seen[jump.day - self._first_day] = True
         self.days: Ints = self._first_day + np.flatnonzero(seen)
         self._columns = np.where(seen, np.cumsum(seen) - 1, _ABSENT)
         shape = (len(self._quotes.routes), len(self.days))
-        if shape != self.returns.shape:
-            self.returns, self._traded = np.zeros(shape), np.zeros(shape, np.bool_)
+        if shape != self._traded.shape:
+            self.returns = aligned_zeros(shape[0], shape[1] + STRESS_DAYS)
+            self._traded = np.zeros(shape, np.bool_)
         self.starts = np.full(shape[0], shape[1])
         self.is_slow, self.changed = np.zeros(shape[0], np.bool_), np.ones(shape[0], np.bool_)
+        self.is_proxied_in_stress = np.zeros(shape[0], np.bool_)
         self._fill(view, self._held, whole=True)
-        self._is_laid, self._has_windows = True, False
-        self._quotes_version = self._quotes.version
+        self._built_for = self._quotes.version
 
     def _fill(self, view: View, instruments: Ints, *, whole: bool) -> bool:
         fits = _fill(
@@ -185,7 +191,7 @@ def _fill(
         every_bar = whole or quotes[instrument].marks & REWRITTEN != 0 or since < first_day
         since = first_day if every_bar else since
         first_column = 0 if every_bar else columns[since - first_day]
-        own, own_traded = returns[instrument], traded[instrument]
+        own, own_traded = returns[instrument][: traded.shape[1]], traded[instrument]
         _blank(own[first_column:], own_traded[first_column:])
 
         start = 0
@@ -202,16 +208,16 @@ def _fill(
                 if place >= np.uint64(len(columns)) or columns[place] == _ABSENT:
                     return False
                 change = changes[bar]
-                if np.isnan(change):
-                    previous = closes[-back - 1]
+                if np.isnan(change) or (leg and closes[bar] <= 0):
+                    close = close_in_force(closes, -back, leg == 1)
+                    previous = close_in_force(closes, -back - 1, leg == 1)
                     if np.isnan(previous):
                         break
-                    change = (closes[bar] - previous) / abs(previous) if previous else 0.0
+                    change = (close - previous) / abs(previous) if previous else 0.0
                 earliest = columns[place]
                 column = np.uint64(earliest)
                 if leg:
-                    move = 1 / (1 + change) if route.inverted else 1 + change
-                    change = (1 + own[column]) * move - 1
+                    change = converted(own[column], change, route.inverted)
                 own[column], own_traded[column] = change, True
             start = max(start, earliest)
         if every_bar:

@@ -1,7 +1,7 @@
 """The ``[monitors.portfolio]`` table."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from fnmatch import fnmatchcase
 from typing import Annotated, NamedTuple
 
@@ -142,8 +142,13 @@ def _code_and_unit(code: str) -> tuple[str, float]:
     return (whole, 0.01) if whole else (code.upper(), 1.0)
 
 
+def matches_any(name: str, keys: Iterable[str]) -> bool:
+    return any(key == name or ("*" in name and fnmatchcase(key, name)) for key in keys)
+
+
 def best_match(symbol: str, names: Mapping[str, object]) -> str:
     """As for ``[prices]`` tables: later patterns beat earlier ones, and its own name beats all."""
     if symbol in names:
         return symbol
-    return next((name for name in [*names][::-1] if "*" in name and fnmatchcase(symbol, name)), "")
+    patterns = [name for name in names if "*" in name]
+    return next((name for name in reversed(patterns) if matches_any(name, [symbol])), "")

@@ -3,6 +3,8 @@
 It outlives the window of bars, and covers series that nobody holds, since they may be bought later.
 """
 
+from typing import Any, NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -11,32 +13,41 @@ from foreshock.arrays import Flags, Floats, Ints
 from foreshock.feeds.bars import NO_BAR, REWRITTEN, Days
 from foreshock.feeds.cadence import TRADING_DAYS
 from foreshock.feeds.events import TICK_FIELDS
-from foreshock.feeds.series import Series
 from foreshock.kernels import in_place_kernel, kernel
 from foreshock.monitors import Input
 from foreshock.monitors.view import View
-from foreshock.risks.portfolio.proxy_returns import loadings, stand_in
-from foreshock.risks.portfolio.quotes import UNHEARD, Quotes
-from foreshock.risks.portfolio.value_at_risk import CRISIS_DAYS
+from foreshock.risks.portfolio.proxies import loadings, proxy_return
+from foreshock.risks.portfolio.quotes import NOT_NEEDED, UNHEARD, Quotes, close_in_force, converted
+from foreshock.risks.portfolio.return_history import ReturnHistory
+from foreshock.risks.portfolio.value_at_risk import STRESS_DAYS
 from foreshock.table import Column, Table
 
 
-class Crisis:
-    """``days`` are the quarter's closes, from the one before it, or empty until there is one.
+class _Market(NamedTuple):
+    """The benchmark in the stress period, and in its latest closed bars."""
 
-    ``returns`` has a row for each instrument, in the desk's currency. ``changed`` marks the rows
-    that have been written since their reader reset it.
-    """
+    stressed: Floats
+    closes: Floats
+    days: Days
+    returns: Floats
 
-    def __init__(self, benchmark: str, quotes: Quotes) -> None:
+
+def highest_probability(view: View, monitor: str) -> float:
+    """Among the monitor's keys. NaN if it is not running, or knows none."""
+    board = view.scores.get(monitor)
+    if board is None or "probability" not in board.metrics:
+        return np.nan
+    return float(np.fmax.reduce(board.column("probability"), initial=np.nan))
+
+
+class StressPeriod:
+    """``days`` are the quarter's closes, from the one before it, or empty until there is one."""
+
+    def __init__(self, benchmark: str) -> None:
         self.days: Days = np.empty(0, np.int32)
-        self.returns: Floats = np.zeros((0, CRISIS_DAYS))
-        self.changed: Flags = np.zeros(0, np.bool_)
-        self.is_proxied: Flags = np.zeros(0, np.bool_)
         self._benchmark = Input("prices", benchmark)
-        self._quotes = quotes
         self._tables = {
-            kind: Table(returns=Column(np.float32(np.nan), (CRISIS_DAYS,))) for kind in TICK_FIELDS
+            kind: Table(returns=Column(np.float32(np.nan), (STRESS_DAYS,))) for kind in TICK_FIELDS
         }
 
     def is_known(self, view: View) -> bool:
@@ -55,53 +66,33 @@ class Crisis:
             kept = self._tables["prices"]["returns"][row].astype(np.float64)
             if _turbulence(kept) >= turbulence:
                 return
-        days = prices.days[row, start - 1 : start + CRISIS_DAYS].copy()
+        days = prices.days[row, start - 1 : start + STRESS_DAYS].copy()
         for kind, table in self._tables.items():
             series = view.series(kind)
             table.follow(series.keys)
             if not np.array_equal(days, self.days):
                 table["returns"][:] = np.nan
-            _capture(series.closes, series.days, days, table["returns"])
+            _capture(series.closes, series.days, days, kind == "rates", table["returns"])
         self.days = days
 
-    def refresh(self, view: View, instruments: Ints) -> None:
-        """Work out these instruments' rows again."""
-        routes = self._quotes.routes
-        if more := len(routes) - len(self.returns):
-            self.returns = np.pad(self.returns, ((0, more), (0, 0)))
-            self.changed, self.is_proxied = (
-                np.pad(flags, (0, more)) for flags in (self.changed, self.is_proxied)
-            )
+    def write(self, view: View, instruments: Ints, quotes: Quotes, history: ReturnHistory) -> None:
+        """These instruments' returns in the desk's currency, into the history's last columns."""
         if not len(instruments) or not self.is_known(view):
             return
-        routes = routes[instruments]
-        heard = (routes["price"] != UNHEARD) & (routes["rate"] != UNHEARD)
-        instruments, routes = instruments[heard], routes[heard]
-        seeds = self._quotes.seeds[instruments]
-        returns, is_proxied = self._of_series(view, view.prices, routes["price"], seeds)
-        if (converts := routes["rate"] >= 0).any():
-            rows = routes["rate"][converts]
-            moves, lacks_rate = self._of_series(view, view.rates, rows, seeds[converts] + 1)
-            powers = np.where(routes["inverted"][converts, None], -1, 1)
-            with np.errstate(all="ignore"):
-                returns[converts] = (1 + returns[converts]) * (1 + moves) ** powers - 1
-            is_proxied[converts] |= lacks_rate
-        self.returns[instruments], self.is_proxied[instruments] = returns, is_proxied
-        self.changed[instruments] = True
-
-    def _of_series(
-        self, view: View, series: Series, rows: Ints, seeds: Ints
-    ) -> tuple[Floats, Flags]:
-        prices, benchmark = view.prices, view.prices.row_of[self._benchmark.key or ""]
-        return _with_stand_ins(
-            rows.copy(),
-            seeds,
-            self._tables[series.kind]["returns"],
-            (series.returns, series.days),
-            self._tables["prices"]["returns"][benchmark].astype(np.float64),
-            (prices.closes[benchmark, :-1], prices.returns[benchmark, :-1]),
-            prices.days[benchmark, :-1],
+        prices, row = view.prices, view.row(self._benchmark)
+        market = _Market(
+            self._tables["prices"]["returns"][row].astype(np.float64),
+            prices.closes[row, :-1],
+            prices.days[row, :-1],
+            prices.returns[row, :-1][-STRESS_DAYS:],
         )
+        legs = tuple(
+            (self._tables[one.kind]["returns"], one.returns, one.days)
+            for one in (prices, view.rates)
+        )
+        written = history.returns, history.is_proxied_in_stress
+        _write(instruments, quotes.routes, quotes.seeds, legs, market, *written)
+        history.changed[instruments] = True
 
     def snapshot(self) -> Tree:
         tables = {kind: table.snapshot() for kind, table in self._tables.items()}
@@ -125,22 +116,24 @@ def _turbulence(returns: Floats) -> float:
 @in_place_kernel
 def _worst_quarter(returns: Floats) -> tuple[int, float]:
     start, worst = -1, -1.0
-    for first in range(1, len(returns) - CRISIS_DAYS + 1):
-        turbulence = _turbulence(returns[first : first + CRISIS_DAYS])
+    for first in range(1, len(returns) - STRESS_DAYS + 1):
+        turbulence = _turbulence(returns[first : first + STRESS_DAYS])
         if turbulence > worst:
             start, worst = first, turbulence
     return start, worst
 
 
 @in_place_kernel
-def _capture(closes: Floats, days: Days, wanted: Days, kept: NDArray[np.float32]) -> None:
+def _capture(
+    closes: Floats, days: Days, wanted: Days, is_rate: bool, kept: NDArray[np.float32]
+) -> None:
     for row in range(len(kept)):
-        _returns_between(closes[row], days[row], wanted, kept[row])
+        _returns_between(closes[row], days[row], wanted, is_rate, kept[row])
 
 
 @in_place_kernel
 def _returns_between(
-    closes: Floats, days: Days, wanted: Days, returns: Floats | NDArray[np.float32]
+    closes: Floats, days: Days, wanted: Days, is_rate: bool, returns: Floats | NDArray[np.float32]
 ) -> None:
     """From each wanted day to the next. Those outside the bars are left as they are."""
     bar, previous = max(np.searchsorted(days, wanted[0], side="right") - 1, 0), np.nan
@@ -149,37 +142,49 @@ def _returns_between(
             break
         while bar + 1 < len(days) and days[bar + 1] <= wanted[place]:
             bar += 1
-        close = closes[bar] if NO_BAR < days[bar] <= wanted[place] else np.nan
+        has_bar = NO_BAR < days[bar] <= wanted[place]
+        close = close_in_force(closes, bar, is_rate) if has_bar else np.nan
         if previous > 0 and abs(close / previous) < 1e30:
             returns[place - 1] = close / previous - 1
         previous = close
 
 
 @kernel
-def _with_stand_ins(
-    rows: Ints,
+def _write(
+    instruments: Ints,
+    routes: NDArray[Any],
     seeds: Ints,
-    kept: NDArray[np.float32],
-    bars: tuple[Floats, Days],
-    market: Floats,
-    market_bars: tuple[Floats, Floats],
-    market_days: Days,
-) -> tuple[Floats, Flags]:
-    """A series that was not there follows the benchmark as it has in its latest closed bars."""
-    returns, is_proxied = np.full((len(rows), CRISIS_DAYS), np.nan), np.zeros(len(rows), np.bool_)
-    variance, lately = np.nanmean(market_bars[1][-CRISIS_DAYS:] ** 2), np.empty(CRISIS_DAYS)
-    for index, row in enumerate(rows):
-        own = returns[index]
-        for day in range(CRISIS_DAYS):
-            if row < len(kept):
-                own[day] = kept[row, day]
-            is_proxied[index] |= np.isnan(own[day])
-        if is_proxied[index]:
-            lately[:] = np.nan
-            days = bars[1][row, -CRISIS_DAYS - 2 : -1]
-            _returns_between(market_bars[0], market_days, days, lately)
-            beta, residual = loadings(bars[0][row, -CRISIS_DAYS - 1 : -1], lately, variance)
-            for day in range(CRISIS_DAYS):
-                if np.isnan(own[day]):
-                    own[day] = max(stand_in(market, day, beta, residual, seeds[index]), -0.99)
-    return returns, is_proxied
+    legs: Any,
+    market: _Market,
+    returns: Floats,
+    is_proxied: Flags,
+) -> None:
+    (prices, rates), moves = legs, np.empty(STRESS_DAYS)
+    for instrument in instruments:
+        route, seed, own = routes[instrument], seeds[instrument], returns[instrument, -STRESS_DAYS:]
+        if route.price == UNHEARD or route.rate == UNHEARD:
+            continue
+        is_proxied[instrument] = _recall(prices, route.price, seed, market, own)
+        if route.rate != NOT_NEEDED:
+            is_proxied[instrument] |= _recall(rates, route.rate, seed + 1, market, moves)
+            for day in range(STRESS_DAYS):
+                own[day] = converted(own[day], moves[day], route.inverted)
+
+
+@kernel
+def _recall(leg: Any, row: int, seed: int, market: _Market, own: Floats) -> bool:
+    """True for a series that was not there. It follows the benchmark as it has lately."""
+    kept, returns, days = leg
+    is_proxied = False
+    for day in range(STRESS_DAYS):
+        own[day] = kept[row, day] if row < len(kept) else np.nan
+        is_proxied |= np.isnan(own[day])
+    if is_proxied:
+        lately, own_days = np.full(STRESS_DAYS, np.nan), days[row, -STRESS_DAYS - 2 : -1]
+        _returns_between(market.closes, market.days, own_days, False, lately)
+        variance = np.nanmean(market.returns**2)
+        beta, residual = loadings(returns[row, -STRESS_DAYS - 1 : -1], lately, variance)
+        for day in range(STRESS_DAYS):
+            if np.isnan(own[day]):
+                own[day] = max(proxy_return(market.stressed, day, beta, residual, seed), -0.99)
+    return is_proxied

@@ -6,9 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from foreshock.archive import Tree
-from foreshock.arrays import Floats, Ints
+from foreshock.arrays import Flags, Floats, Ints
 from foreshock.feeds.bars import NO_BAR, Days
-from foreshock.feeds.cadence import bars_per_year
+from foreshock.feeds.cadence import TRADING_DAYS, bars_per_year
+from foreshock.feeds.doubts import EXCURSION_DAYS
 from foreshock.kernels import kernel
 from foreshock.risks.portfolio.coverage import coverage
 from foreshock.risks.portfolio.declarations import RECORD
@@ -38,43 +39,39 @@ _FRESH = {
     "sum_of_years": 0.0,
     "var": np.nan,
     "opening_var": np.nan,
+    "base": 0.0,  # What the day's profit is a return on.
+    "drift": 1.0,  # Gross exposure over that.
+    "days_a_year": float(TRADING_DAYS),
 }
-_ACCOUNT = np.dtype([(name, type(value)) for name, value in _FRESH.items()])
-_BASIS = np.dtype([("base", "f8"), ("drift", "f8"), ("last_year", "f8")])
-"""What today's profit is a return on; gross exposure over that; the last year's growth."""
-_RECENT = np.dtype([*((n, "f8") for n in ("profit", "gross", "var", "peak")), ("peak_day", "i8")])
-"""What it takes to amend a day: its profit, and its opening gross exposure, forecast and peak."""
-_RECENT_DAYS = 29
+_ACCOUNT = np.array(tuple(_FRESH.values()), [(name, type(one)) for name, one in _FRESH.items()])
+_RECENT_DAYS = EXCURSION_DAYS + 5
+"""The closed days whose accounts are kept, since a feed may yet take their prices back."""
 _WIPED_OUT = 1e-12
 """What is left after a loss of 100% or more, so that later returns still compound."""
 
 
 def new_record() -> Table:
     return Table(
-        account=Column(np.array(tuple(_FRESH.values()), _ACCOUNT)),
+        account=Column(_ACCOUNT),
+        closed=Column(_ACCOUNT, (_RECENT_DAYS,)),
         track=Column(np.nan, (4, TRACK_DAYS)),
         traded_day=Column(NO_BAR),
         just_traded=Column(False),
         refused=Column(0),
         superseded=Column(0),
-        basis=Column(np.array((0.0, 1.0, 1.0), _BASIS)),
-        days=Column(np.int32(NO_BAR), (_RECENT_DAYS,)),
-        recent=Column(np.array((0.0, 0.0, np.nan, 1.0, NO_BAR), _RECENT), (_RECENT_DAYS,)),
     )
 
 
 def restore(record: Table, snapshot: Tree) -> None:
     record.restore(snapshot)
-    if "basis" in snapshot["columns"]:
+    if "closed" in snapshot["columns"]:
         return
     # Release 0.1.0 kept only the account, from which the open day can be carried on.
-    account, today = record["account"], record["recent"][:, -1]
+    account, yesterday = record["account"], record["closed"][:, -1]
     with np.errstate(all="ignore"):
         base = account["profit"] / record["track"][:, _RETURN, -1]
-    record["basis"]["base"] = np.where(np.isfinite(base) & (base > 0), base, account["gross"])
-    record["days"][:, -2], record["days"][:, -1] = account["previous_day"], account["day"]
-    today["var"], today["peak"] = account["opening_var"], account["peak"]
-    today["peak_day"], today["gross"] = account["peak_day"], record["basis"]["base"]
+    account["base"] = np.where(np.isfinite(base) & (base > 0), base, account["gross"])
+    yesterday["day"], yesterday["gross"] = account["previous_day"], account["base"]
 
 
 def ratios(record: Table, row: int) -> Performance | None:
@@ -82,63 +79,53 @@ def ratios(record: Table, row: int) -> Performance | None:
     track = record["track"][row]
     if _known(track[_RETURN]) < FEWEST_DAYS:
         return None
-    periods = bars_per_year(record["days"][row])
+    periods = record["account"]["days_a_year"][row]
     return performance(track[_RETURN], track[_BENCHMARK], track[_RISK_FREE], periods)
 
 
-def booking(record: Table, rows: Ints, days: Ints) -> tuple[Ints, Floats]:
-    """The day to which a profit at prices of these days is about to go, and its base."""
+def booking(record: Table, rows: Ints, days: Ints) -> tuple[Ints, Flags, Floats]:
+    """The day to which a profit at prices of these days is about to go; if it is new; its base."""
     account = record["account"][rows]
-    bases = np.where(days > account["day"], account["gross"], record["basis"]["base"][rows])
-    return np.maximum(days, account["day"]), bases
+    opens = days > account["day"]
+    bases = np.where(opens, account["gross"], account["base"])
+    return np.maximum(days, account["day"]), opens, bases
 
 
-def remembers(record: Table, row: int, day: int) -> bool:
-    """Whether a day is recent enough to be amended."""
-    return day in record["days"][row]
+def amend(record: Table, row: int, day: int, profit: float, change: float, grown: float) -> None:
+    """Add to a day's profit, its return, and the gross exposure with which it opened.
 
-
-def amend(record: Table, row: int, day: int, profit: float, change: float) -> None:
-    """Add to a recent day's profit and return."""
-    year = int(np.datetime64(day, "D").astype("datetime64[Y]").astype(np.int64))
-    _amend(row, _columns(record), _place(record, row, day), year, profit, change)
-
-
-def amend_opening(record: Table, row: int, day: int, grown: float) -> None:
-    """Add to the gross exposure with which a recent day opened."""
-    back, recent = _place(record, row, day), record["recent"][row]
-    gross, var = float(recent["gross"][back]), recent["var"]
-    if not (grown or np.isnan(var[back])) or not min(gross, gross + grown) > 0:
+    Of a day that is no longer recent, only the share in the total profit can be put right.
+    """
+    account, closed, track = (record[name][row] for name in ("account", "closed", "track"))
+    account["total_profit"] += profit
+    later = [*closed[np.searchsorted(closed["day"], day) :], account]
+    if (back := -len(later)) < -_RECENT_DAYS or later[0]["day"] != day:
         return
-    recent["gross"][back] += grown
-    if back > -_RECENT_DAYS:
-        var[back] = _sound_forecast(var[back], var[back - 1], grown)
-    if back == -1:
-        record["basis"]["base"][row] *= 1 + grown / gross
-        record["account"]["opening_var"][row] = var[-1]
-    change = float(np.nan_to_num(record["track"][row, _RETURN, back])) * -grown / (gross + grown)
-    amend(record, row, day, 0.0, change)
+    before, then = closed[back], later[0]
+    if min(before["gross"], before["gross"] + grown) > 0:
+        scale = 1 + grown / before["gross"]
+        before["gross"] += grown
+        then["base"] *= scale
+        then["opening_var"] = _sound_forecast(then["opening_var"], before["opening_var"], grown)
+        track[_RETURN, back], change = track[_RETURN, back] / scale, change / scale
+    _add_profit(then, track[:, back], profit, change)
+    for place in range(back, -1):
+        _compound(later[place], track[_RETURN, place], later[place + 1])
 
 
 def amend_closing(record: Table, rows: Ints, grown: Floats) -> None:
     """Add to the gross exposure with which the next day will open. Rows may repeat."""
-    account, grown = record["account"], np.bincount(rows, grown, len(record))
-    account["gross"] += grown
-    account["var"][rows] = _sound_forecast(account["var"], account["opening_var"], grown)[rows]
+    rows, places = np.unique(rows, return_inverse=True)
+    for row, error in zip(rows, np.bincount(places, grown), strict=True):
+        account = record["account"][row]
+        account["gross"] += error
+        account["var"] = _sound_forecast(account["var"], account["opening_var"], error)
 
 
-def _sound_forecast(var: Floats, earlier: Floats, error: Floats | float) -> Floats:
+@kernel
+def _sound_forecast(var: float, earlier: float, error: float) -> float:
     """One made from a badly wrong value is no test of a day, so the one before stands in."""
-    return np.where((np.abs(error) > earlier) | np.isnan(var), earlier, var)
-
-
-def _place(record: Table, row: int, day: int) -> int:
-    """Of a recent day, where the open one's is -1."""
-    return int(np.searchsorted(record["days"][row], day)) - _RECENT_DAYS
-
-
-def _columns(record: Table) -> Any:
-    return tuple(record[name] for name in ("account", "basis", "track", "days", "recent"))
+    return earlier if abs(error) > earlier or np.isnan(var) else var
 
 
 def enter(
@@ -157,7 +144,8 @@ def enter(
     """
     years = totals["day"].astype("datetime64[D]").astype("datetime64[Y]").astype(np.int64)
     risk_free = risk_free_percent / 100
-    return _enter(rows, _columns(record), totals, years, var, var_tail, benchmark, risk_free)
+    columns = record["account"], record["closed"], record["track"]
+    return _enter(rows, columns, totals, years, var, var_tail, benchmark, risk_free)
 
 
 @kernel
@@ -172,103 +160,75 @@ def _enter(
     risk_free: float,
 ) -> Floats:
     figures = np.full((len(rows), FIGURES), np.nan)
-    accounts, bases, tracks, days, recent = columns
+    accounts, closed, tracks = columns
     for index, row in enumerate(rows):
-        account, basis, track, total = accounts[row], bases[row], tracks[row], totals[row]
+        account, track, total = accounts[row], tracks[row], totals[row]
         if total.day > account.day:
-            _open_day(account, basis, track, days[row], recent[row], total.day, years[row])
-        today, periods = track[:, -1], bars_per_year(days[row])
-        if total.profit and basis.base:
-            _add_return(today, total.profit / basis.base)
+            _open_day(account, closed[row], track, total.day, years[row])
+        today, change = track[:, -1], total.profit / account.base if account.base else 0.0
+        _add_profit(account, today, total.profit, change)
         if total.gross != total.carried:
-            if total.carried and basis.base:
-                basis.drift = total.carried / basis.base
-            basis.base = total.gross / basis.drift
-        account.profit += total.profit
+            if total.carried and account.base:
+                account.drift = total.carried / account.base
+            account.base = total.gross / account.drift
         account.total_profit += total.profit
         account.gross, account.var = total.gross, var[index]
         today[_BENCHMARK] = _return_between(benchmark, account.previous_day, account.day)
-        today[_RISK_FREE] = risk_free / periods
-        if not np.isnan(account.opening_var):
-            today[_EXCEEDED] = -account.profit > account.opening_var
-        for column, figure in enumerate(_describe(account, track, var_tail, periods)):
+        today[_RISK_FREE] = risk_free / account.days_a_year
+        for column, figure in enumerate(_describe(account, track, var_tail)):
             figures[index, column] = figure
     return figures
 
 
 @kernel
-def _open_day(
-    account: Any, basis: Any, track: Floats, days: Days, recent: Any, day: int, year: int
-) -> None:
-    account.growth *= _factor(track[_RETURN, -1])
+def _open_day(account: Any, closed: Any, track: Floats, day: int, year: int) -> None:
+    for place in range(_RECENT_DAYS - 1):
+        closed[place] = closed[place + 1]
+    closed[-1] = account
+    account.previous_day, account.day, account.year = account.day, day, year
     if account.first_day == NO_BAR:
-        account.first_day, account.peak_day, account.year = day, day, year
-    elif account.growth >= account.peak:
-        account.peak, account.peak_day = account.growth, account.day
-    if year > account.year:
-        basis.last_year = account.growth / account.growth_by_new_year
-        if account.whole_years >= 0:
-            account.sum_of_years += basis.last_year - 1
-        account.whole_years += 1
-        account.year, account.growth_by_new_year = year, account.growth
-    recent[-1].profit = account.profit
-    account.previous_day, account.day = account.day, day
+        account.first_day = account.peak_day = day
+    else:
+        _compound(closed[-1], track[_RETURN, -1], account)
     account.profit, account.opening_var = 0.0, account.var if account.gross else np.nan
-    basis.base, basis.drift = account.gross, 1.0
+    account.base, account.drift = account.gross, 1.0
+    account.days_a_year = bars_per_year(np.append(closed.day, day).astype(np.int32))
     for series in range(len(track)):
         for place in range(TRACK_DAYS - 1):
             track[series, place] = track[series, place + 1]
         track[series, -1] = np.nan
-    for place in range(_RECENT_DAYS - 1):
-        days[place], recent[place] = days[place + 1], recent[place + 1]
-    today = recent[-1]
-    days[-1], today.var, today.gross = day, account.opening_var, account.gross
-    today.peak, today.peak_day = account.peak, account.peak_day
     if account.gross:
         track[_RETURN, -1] = 0.0
 
 
 @kernel
-def _amend(row: int, columns: Any, back: int, year: int, profit: float, change: float) -> None:
-    """``back`` is -1 for the open day."""
-    account, basis, track = columns[0][row], columns[1][row], columns[2][row]
-    days, recent = columns[3][row], columns[4][row]
-    before = _factor(track[_RETURN, back])
-    _add_return(track[:, back], change)
-    account.total_profit += profit
-    then, ratio = recent[back], _factor(track[_RETURN, back]) / before
-    then.profit = (account.profit if back == -1 else then.profit) + profit
-    if not np.isnan(then.var):
-        track[_EXCEEDED, back] = -then.profit > then.var
-    if back == -1:
-        account.profit = then.profit
-        return
-    if year < account.year:
-        account.growth_by_new_year *= ratio
-        if account.whole_years > 0:
-            account.sum_of_years += basis.last_year * (ratio - 1)
-        basis.last_year *= ratio
-    account.growth *= ratio
-    growth, account.peak, account.peak_day = account.growth, then.peak, then.peak_day
-    for place in range(back, -1):
-        growth /= _factor(track[_RETURN, place])
-    for place in range(back, -1):
-        growth *= _factor(track[_RETURN, place])
-        if growth >= account.peak:
-            account.peak, account.peak_day = growth, days[place]
-        recent[place + 1].peak, recent[place + 1].peak_day = account.peak, account.peak_day
+def _compound(closed: Any, change: float, following: Any) -> None:
+    """Carry a closed day's account, and its return, into the following day's."""
+    growth = following.growth = closed.growth * _factor(change)
+    following.peak = max(growth, closed.peak)
+    following.peak_day = closed.day if growth >= closed.peak else closed.peak_day
+    is_new_year = following.year > closed.year
+    following.growth_by_new_year = growth if is_new_year else closed.growth_by_new_year
+    following.whole_years = closed.whole_years + is_new_year
+    following.sum_of_years = closed.sum_of_years
+    if is_new_year and closed.whole_years >= 0:
+        following.sum_of_years += growth / closed.growth_by_new_year - 1
 
 
 @kernel
-def _add_return(day: Floats, change: float) -> None:
-    day[_RETURN] = change if np.isnan(day[_RETURN]) else day[_RETURN] + change
+def _add_profit(account: Any, day: Floats, profit: float, change: float) -> None:
+    account.profit += profit
+    if change:
+        day[_RETURN] = change if np.isnan(day[_RETURN]) else day[_RETURN] + change
+    if not np.isnan(account.opening_var):
+        day[_EXCEEDED] = -account.profit > account.opening_var
 
 
 @kernel
-def _describe(account: Any, track: Floats, tail: float, periods: float) -> tuple[float, ...]:
+def _describe(account: Any, track: Floats, tail: float) -> tuple[float, ...]:
     growth = account.growth * _factor(track[_RETURN, -1])
     enough = _known(track[_RETURN]) >= FEWEST_DAYS
-    ratios = performance(track[_RETURN], track[_BENCHMARK], track[_RISK_FREE], periods)
+    ratios = performance(track[_RETURN], track[_BENCHMARK], track[_RISK_FREE], account.days_a_year)
     tests = coverage(track[_EXCEEDED], tail)
     tested = tests.days >= FEWEST_DAYS
     return (

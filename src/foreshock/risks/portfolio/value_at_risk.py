@@ -11,7 +11,7 @@ import numpy as np
 
 from foreshock.arrays import Floats
 from foreshock.kernels import kernel
-from foreshock.models.rolling import mean_of_lowest
+from foreshock.models.rolling import gather_lowest, mean_of_lowest
 
 MEASURES = (
     "var",
@@ -21,7 +21,8 @@ MEASURES = (
     "parametric_var",
     "parametric_shortfall",
 )
-CRISIS_DAYS = 64
+STRESSED = ("stressed_var", "stressed_shortfall")
+STRESS_DAYS = 64
 """A quarter of a year, rounded to a length that the processor sums quickly."""
 
 # The volatility filter is a GJR-GARCH(1, 1) with fixed weights, chosen on the S&P 500 from 1929 to
@@ -46,12 +47,12 @@ class Model(NamedTuple):
         shortfall = normal.pdf(normal.inv_cdf(tail)) / tail
         return cls(var_tail, tail, normal.inv_cdf(var_confidence), shortfall)
 
-    def in_crisis(self, stress: float) -> Model:
-        """For a crisis's days alone, when they have this chance and the other days lose nothing.
+    def stressed(self, stress: float) -> Model:
+        """For the stress period alone, when it has this chance and other days lose nothing.
 
         The chance is at least their share of a year.
 
-        >>> Model.at(0.99, 0.975).in_crisis(0.5)[:2], Model.at(0.99, 0.975).in_crisis(np.nan)[:2]
+        >>> Model.at(0.99, 0.975).stressed(0.5)[:2], Model.at(0.99, 0.975).stressed(np.nan)[:2]
         ((0.02, 0.05), (0.04, 0.1))
         """
         chance = stress if stress > 0.25 else 0.25
@@ -131,34 +132,11 @@ def _rank(days: int, tail: float) -> float:
 def tail_losses(profits: Floats, model: Model) -> tuple[float, float]:
     """Historical Value-at-Risk and expected shortfall."""
     rank, size = _rank(len(profits), model.var_tail), len(profits) * model.shortfall_tail
-    worst = _lowest(profits, int(max(rank, size)) + 1)
+    worst = np.full(int(max(rank, size)) + 1, np.inf)
+    gather_lowest(profits, worst)
     below = int(rank)
     var = worst[below - 1] + (rank - below) * (worst[below] - worst[below - 1])
     return 0.0 - var, 0.0 - mean_of_lowest(worst, size)
-
-
-@kernel
-def _lowest(profits: Floats, count: int) -> Floats:
-    """So many, in ascending order. No branch depends on a profit, as half would be mispredicted.
-
-    >>> _lowest(np.array([5.0, -1, 3, -1, 0, 9, -4]), 3)
-    array([-4., -1., -1.])
-    """
-    # The minima of that many groups are that many profits, so none above them all can be wanted.
-    lowest = np.full(count, np.inf)
-    for start in range(0, len(profits) - count + 1, count):
-        for group in range(count):
-            lowest[group] = min(lowest[group], profits[np.uint64(start + group)])
-    bound, candidates, found = lowest.max(), np.empty(len(profits)), np.uint64(0)
-    for profit in profits:
-        candidates[found] = profit
-        found += np.uint64(profit <= bound)
-    lowest[:] = np.inf
-    for candidate in candidates[:found]:
-        carried = candidate
-        for place in range(count):
-            lowest[place], carried = min(lowest[place], carried), max(lowest[place], carried)
-    return lowest
 
 
 @kernel
