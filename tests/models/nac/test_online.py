@@ -6,7 +6,8 @@ from sklearn.metrics import roc_auc_score
 
 from foreshock import archive
 from foreshock.errors import InputError
-from foreshock.models.nac.online import MAX_FEATURES, OnlineNAC
+from foreshock.models.nac.encoding import MAX_FEATURES
+from foreshock.models.nac.online import OnlineNAC
 
 
 def run(model, records, labels):

@@ -17,6 +17,8 @@ import numpy as np
 
 from foreshock.arrays import Floats
 
+MAX_FEATURES = 256
+"""How many names a classifier of a stream takes in."""
 FIRST_CATEGORY = 2.0**500
 _SPELT_OUT = {"": math.nan, "false": 0.0, "true": 1.0}
 """A table spells out what a feed sends as a boolean, and the two must match."""

@@ -1,7 +1,6 @@
 """The classifier as a scikit-learn estimator."""
 
 from collections.abc import Collection
-from dataclasses import fields
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -12,11 +11,15 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from foreshock.arrays import Floats
+from foreshock.arrays import Floats, Ints
 from foreshock.errors import InputError
 from foreshock.models.nac.encoding import Encoder
-from foreshock.models.nac.fitting import FitSettings, fit
+from foreshock.models.nac.fitting import balanced_accuracy, calibrate, held_out_matches
+from foreshock.models.nac.folds import balanced_folds
+from foreshock.models.nac.model import AssociativeModel
 from foreshock.models.nac.online import OnlineNAC
+from foreshock.models.nac.profile import Profile
+from foreshock.models.nac.search import SEARCHES
 
 
 class NaiveAssociativeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -57,9 +60,7 @@ class NaiveAssociativeClassifier(ClassifierMixin, BaseEstimator):  # type: ignor
         self.random_state = random_state
 
     def fit(self, X: ArrayLike | pd.DataFrame, y: ArrayLike) -> Self:
-        fitting = FitSettings(
-            **{field.name: getattr(self, field.name) for field in fields(FitSettings)}
-        )
+        self._check_parameters()
         table, y = validate_data(self, _cells(X), y, dtype=None, ensure_all_finite=False)
         check_classification_targets(y)
         self.classes_, labels = np.unique(y, return_inverse=True)
@@ -74,8 +75,17 @@ class NaiveAssociativeClassifier(ClassifierMixin, BaseEstimator):  # type: ignor
                 raise InputError(f"categorical names {column!r}, which is not a column")
             categorical[names.index(column) if isinstance(column, str) else column] = True
         random = np.random.default_rng(check_random_state(self.random_state).randint(2**31))
-        self.model_ = fit(_encode(table), labels, categorical, fitting, random)
-        self.weights_ = self.model_.weights
+        rows = _encode(table)
+        profile = Profile.of(rows, labels, len(self.classes_), categorical)
+        fold_of = balanced_folds(rows, labels, profile.tolerances, self.folds, random)
+        matches = held_out_matches(rows, labels, categorical, fold_of)
+        self.weights_ = self._search_weights(matches, labels, random)
+        slope, intercepts = calibrate(matches @ self.weights_, labels)
+        # Balanced accuracy is highest when a class is chosen for being likelier than usual.
+        handicaps = (intercepts - np.log(profile.members)) / slope
+        if self.cut_off == "none":
+            handicaps[:] = 0
+        self.model_ = AssociativeModel(profile, self.weights_, slope, intercepts, handicaps)
         return self
 
     def decision_function(self, X: ArrayLike | pd.DataFrame) -> Floats:
@@ -106,6 +116,24 @@ class NaiveAssociativeClassifier(ClassifierMixin, BaseEstimator):  # type: ignor
         names: Any = getattr(self, "feature_names_in_", range(self.n_features_in_))
         online.start_from(self.model_, list(names))
         return online
+
+    def _check_parameters(self) -> None:
+        if self.search not in (*SEARCHES, "none"):
+            raise InputError(f"search is one of {', '.join(SEARCHES)} or none, not {self.search!r}")
+        if self.cut_off not in ("learnt", "none"):
+            raise InputError(f"cut_off is learnt or none, not {self.cut_off!r}")
+        for name, least in ("population", 4), ("evaluations", 1), ("restarts", 1), ("folds", 2):
+            if getattr(self, name) < least:
+                raise InputError(f"{name} must be at least {least}")
+
+    def _search_weights(self, matches: Floats, labels: Ints, random: np.random.Generator) -> Floats:
+        if self.search == "none":
+            return np.ones(self.n_features_in_)
+        fitness = balanced_accuracy(matches, labels, centred=self.cut_off == "learnt")
+        generations = max(self.evaluations // self.population - 1, 0)
+        starts = random.random((self.restarts, self.population, self.n_features_in_))
+        found = np.array([SEARCHES[self.search](fitness, s, generations, random) for s in starts])
+        return found[fitness(found).argmax()]
 
     def _rows(self, X: ArrayLike | pd.DataFrame) -> Floats:
         check_is_fitted(self)

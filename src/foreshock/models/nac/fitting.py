@@ -1,83 +1,35 @@
-"""Fitting weights, cut-off and calibration, all on scores of rows held out of the profile."""
-
-from dataclasses import dataclass
-from typing import Literal
+"""What weights, cut-off and calibration are fitted to: scores of rows held out of the profile."""
 
 import numpy as np
 from scipy import optimize, special
 
 from foreshock.arrays import Flags, Floats, Ints
-from foreshock.errors import InputError
-from foreshock.models.nac.folds import balanced_folds
-from foreshock.models.nac.model import AssociativeModel
 from foreshock.models.nac.profile import Profile
-from foreshock.models.nac.search import SEARCHES, Fitness
+from foreshock.models.nac.search import Fitness
 
 _BLOCK = 2048
 """Rows judged at once: their margins for a whole population stay in the processor's cache."""
 
 
-@dataclass(frozen=True)
-class FitSettings:
-    search: Literal["evolution", "genetic", "bat", "none"] = "evolution"
-    cut_off: Literal["learnt", "none"] = "learnt"
-    evaluations: int = 10_000
-    population: int = 50
-    restarts: int = 1
-    folds: int = 5
-
-    def __post_init__(self) -> None:
-        if self.search not in (*SEARCHES, "none"):
-            raise InputError(f"search is one of {', '.join(SEARCHES)} or none, not {self.search!r}")
-        if self.cut_off not in ("learnt", "none"):
-            raise InputError(f"cut_off is learnt or none, not {self.cut_off!r}")
-        for name, least in ("population", 4), ("evaluations", 1), ("restarts", 1), ("folds", 2):
-            if getattr(self, name) < least:
-                raise InputError(f"{name} must be at least {least}")
-
-
-def fit(
-    rows: Floats,
-    labels: Ints,
-    categorical: Flags,
-    fitting: FitSettings,
-    random: np.random.Generator,
-) -> AssociativeModel:
-    """Labels count from 0, and each has at least one row."""
+def held_out_matches(rows: Floats, labels: Ints, categorical: Flags, fold_of: Ints) -> Floats:
+    """``[row, class, feature]``: each row's matches among the rows of the other folds."""
     classes = int(labels.max()) + 1
-    profile = Profile.of(rows, labels, classes, categorical)
-    fold_of = balanced_folds(rows, labels, profile.tolerances, fitting.folds, random)
     matches = np.empty((len(rows), classes, rows.shape[1]))
     for fold in np.unique(fold_of):
         held = fold_of == fold
         others = Profile.of(rows[~held], labels[~held], classes, categorical)
         matches[held] = others.matches(rows[held])
-
-    importance = 1 / (classes * profile.members[labels])
-    weights = np.ones(rows.shape[1])
-    if fitting.search != "none":
-        # Centred, each class's score has the same mean, so the search judges weights at a
-        # cut-off between the classes instead of spending them on moving it there.
-        centre = np.tensordot(importance, matches, 1) if fitting.cut_off == "learnt" else 0
-        fitness = _balanced_accuracy(matches - centre, labels, importance)
-        generations = max(fitting.evaluations // fitting.population - 1, 0)
-        starts = random.random((fitting.restarts, fitting.population, len(weights)))
-        found = np.array(
-            [SEARCHES[fitting.search](fitness, s, generations, random) for s in starts]
-        )
-        weights = found[fitness(found).argmax()]
-
-    slope, intercepts = _calibrate(matches @ weights, labels)
-    # Balanced accuracy is highest when a class is chosen for being likelier than usual.
-    handicaps = (intercepts - np.log(profile.members)) / slope
-    if fitting.cut_off == "none":
-        handicaps[:] = 0
-    return AssociativeModel(profile, weights, slope, intercepts, handicaps)
+    return matches
 
 
-def _balanced_accuracy(matches: Floats, labels: Ints, importance: Floats) -> Fitness:
+def balanced_accuracy(matches: Floats, labels: Ints, *, centred: bool) -> Fitness:
     """Matches do not depend on the weights, so a population's scores are one matrix product."""
     rows, classes = np.arange(len(labels)), matches.shape[1]
+    importance = 1 / (classes * np.bincount(labels)[labels])
+    if centred:
+        # Each class's score then has the same mean, so the search judges weights at a cut-off
+        # between the classes instead of spending them on moving it there.
+        matches = matches - np.tensordot(importance, matches, 1)
     rivals = (labels + np.arange(1, classes)[:, None]) % classes
     leads = (matches[rows, labels] - matches[rows, rivals]).astype(np.float32)
     # A tie goes to the first class.
@@ -96,7 +48,7 @@ def _balanced_accuracy(matches: Floats, labels: Ints, importance: Floats) -> Fit
     return fitness
 
 
-def _calibrate(scores: Floats, labels: Ints) -> tuple[float, Floats]:
+def calibrate(scores: Floats, labels: Ints) -> tuple[float, Floats]:
     """One positive slope and an intercept for each class, by Platt's method."""
     members = np.bincount(labels)
     scores = scores - scores.mean(axis=1, keepdims=True)

@@ -12,14 +12,13 @@ import numpy as np
 from river.base import Classifier
 
 from foreshock.archive import Tree
-from foreshock.arrays import Flags, Floats, Ints
+from foreshock.arrays import Floats, Ints
 from foreshock.errors import InputError
 from foreshock.kernels import in_place_kernel, kernel
-from foreshock.models.nac.encoding import Encoder
+from foreshock.models.nac.encoding import MAX_FEATURES, Encoder
 from foreshock.models.nac.model import AssociativeModel
 from foreshock.models.nac.profile import Profile, count, match
 
-MAX_FEATURES = 256
 WARM_UP = 10
 """Members that each class needs before its matches say enough to move the weights."""
 
@@ -63,7 +62,7 @@ class OnlineNAC(Classifier):
             raise InputError(f"the online classifier has two classes, and this model has {classes}")
         usual = np.log((model.profile.members[1] + 1) / (model.profile.members[0] + 1))
         means = np.append(np.diff(model.intercepts) - usual, model.slope * model.weights)
-        self._profile = model.profile.resized(model.profile.most_levels, np.empty(0, bool))
+        self._profile = model.profile.resized()
         self._beliefs = np.array([means, np.ones_like(means)])
         self._rows = np.full((self.window, len(features)), np.nan)
         self._name(features)
@@ -79,12 +78,7 @@ class OnlineNAC(Classifier):
 
     def knows_any(self, x: Record) -> bool:
         """Whether it has learnt about any feature that the record has a value for."""
-        return any(x[name] is not None for name in x if name in self._known)
-
-    def beyond_limit(self, names: Collection[str]) -> list[str]:
-        """Those of the names that it has no room for."""
-        is_full = len(self._known) >= MAX_FEATURES
-        return [name for name in names if is_full and name not in self._known]
+        return any(x[name] not in (None, "") for name in x if name in self._known)
 
     def learn_one(self, x: Record, y: Any, *, seen: bytes = b"") -> None:
         """``seen`` is what `score_one` saw of this example, if it was scored before its verdict.
@@ -123,7 +117,7 @@ class OnlineNAC(Classifier):
         """Take back an example, if it is still in the window. The weights keep its small step."""
         slot = _find(self._rows, self._labels, self._encoder.row(x), int(y))
         if slot != _EMPTY:
-            _evict(*self._profile, self._rows, self._labels, slot)
+            _evict(self._profile, self._rows, self._labels, slot)
 
     def shares_one(self, x: Record) -> dict[str, float]:
         """Each feature's exact term in the log-odds of ``True``; the rest is the same for all."""
@@ -134,9 +128,7 @@ class OnlineNAC(Classifier):
     def snapshot(self) -> Tree:
         return {
             "features": list(self.features),
-            "profile": self._profile.resized(
-                self._profile.most_levels, np.empty(0, bool)
-            )._asdict(),
+            "profile": self._profile.resized()._asdict(),
             "beliefs": self._beliefs.copy(),
             "rows": self._rows[: self._learnt].copy(),
             "labels": self._labels[: self._learnt].copy(),
@@ -152,7 +144,7 @@ class OnlineNAC(Classifier):
         ages = np.arange(self._learnt - len(labels), self._learnt)
         slots = ages % max(len(labels), 1)
         for slot in slots[: -self.window]:
-            _evict(*self._profile, rows, labels, slot)
+            _evict(self._profile, rows, labels, slot)
         kept = slots[-self.window :]
         if len(kept) < self.window:
             self._learnt = len(kept)
@@ -173,8 +165,8 @@ class OnlineNAC(Classifier):
         room = max(MAX_FEATURES - len(self.features), 0)
         # Sorted, so that the order of a record's fields cannot change the order of a sum.
         if new := room and sorted(record.keys() - self._known, key=str)[:room]:
-            categorical: Flags = np.array([name in (self.categorical or ()) for name in new])
-            self._profile = self._profile.resized(self._profile.most_levels, categorical)
+            categorical = [name in (self.categorical or ()) for name in new]
+            self._profile = self._profile.resized(new_categorical=categorical)
             fresh = np.tile([[_FIRST_WEIGHT], [_FIRST_PRECISION]], len(new))
             self._beliefs = np.hstack([self._beliefs, fresh])
             self._rows = np.hstack([self._rows, np.full((self.window, len(new)), np.nan)])
@@ -183,17 +175,15 @@ class OnlineNAC(Classifier):
     def _make_room(self) -> None:
         used = self._profile.most_levels
         if self._profile.levels.shape[1] < used + 64:
-            self._profile = self._profile.resized(used + used // 4 + 128, np.empty(0, bool))
+            self._profile = self._profile.resized(spare=used // 4 + 128)
         self._spare_levels = self._profile.levels.shape[1] - used
 
 
 @kernel
-def _fill_terms(
-    levels: Floats, below: Ints, summary: Floats, members: Ints, row: Floats, terms: Floats
-) -> None:
+def _fill_terms(profile: Profile, row: Floats, terms: Floats) -> None:
     """What the coefficients multiply: 1, then each feature's difference in matches."""
     fractions, terms[0] = np.empty((2, len(row))), 1
-    match(levels, below, summary, members, row, fractions)
+    match(profile, row, fractions)
     for feature in range(len(row)):
         terms[feature + 1] = fractions[1, feature] - fractions[0, feature]
 
@@ -216,7 +206,8 @@ def _chance(
     packed: bytes,
     terms: Floats,
 ) -> float:
-    _fill_terms(levels, below, summary, members, np.frombuffer(packed, np.float64), terms)
+    # Here and in `_learn` the profile comes in parts: passing it whole takes a quarter longer.
+    _fill_terms(Profile(levels, below, summary, members), np.frombuffer(packed, np.float64), terms)
     return _logistic(members, beliefs, terms)
 
 
@@ -234,13 +225,13 @@ def _learn(
     label: int,
     seen: bytes,
 ) -> None:
-    row = np.frombuffer(packed, np.float64)
+    profile, row = Profile(levels, below, summary, members), np.frombuffer(packed, np.float64)
     if min(members[0], members[1]) >= WARM_UP:
         terms = np.zeros(len(row) + 1)
         for term, value in enumerate(np.frombuffer(seen, np.float64)[: len(terms)]):
             terms[term] = value
         if not len(seen):
-            _fill_terms(levels, below, summary, members, row, terms)
+            _fill_terms(profile, row, terms)
         chance = _logistic(members, beliefs, terms)
         curvature, damping = chance * (1 - chance), 1.0
         for term in range(len(terms)):
@@ -252,25 +243,17 @@ def _learn(
             # Certainty fades as the window turns over, so the weights can follow a change.
             fading = (precision - _FIRST_PRECISION) / len(labels)
             beliefs[1, term] = precision - fading + curvature * terms[term] ** 2
-    _evict(levels, below, summary, members, rows, labels, slot)
+    _evict(profile, rows, labels, slot)
     for feature in range(len(row)):
         rows[slot, feature] = row[feature]
     labels[slot] = label
-    count(levels, below, summary, members, rows[slot], label, 1)
+    count(profile, rows[slot], label, 1)
 
 
 @in_place_kernel
-def _evict(
-    levels: Floats,
-    below: Ints,
-    summary: Floats,
-    members: Ints,
-    rows: Floats,
-    labels: Ints,
-    slot: int,
-) -> None:
+def _evict(profile: Profile, rows: Floats, labels: Ints, slot: int) -> None:
     if labels[slot] != _EMPTY:
-        count(levels, below, summary, members, rows[slot], labels[slot], -1)
+        count(profile, rows[slot], labels[slot], -1)
         labels[slot] = _EMPTY
 
 

@@ -4,6 +4,7 @@ Averaging similarity over a class's members is the same as summing, over feature
 the class that matches. That fraction is two binary searches in the feature's sorted values.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -44,7 +45,7 @@ class Profile(NamedTuple):
             profile.levels[feature, :size] = levels
             profile.below[feature, :, 1 : size + 1] = counts.cumsum(axis=1)
             profile.summary[feature, [_SIZE, _NUMERIC]] = size, not categorical[feature]
-            _measure(*profile[:3], feature)
+            _measure(profile, feature)
         return profile
 
     @property
@@ -68,27 +69,26 @@ class Profile(NamedTuple):
     def matches(self, rows: Floats) -> Floats:
         """``[row, class, feature]``: the fraction of the class that matches the row there."""
         fractions = np.empty((len(rows), len(self.members), len(self.levels)))
-        _match_rows(*self, np.ascontiguousarray(rows), fractions)
+        _match_rows(self, np.ascontiguousarray(rows), fractions)
         return fractions
 
-    def resized(self, room: int, new_categorical: Flags) -> Profile:
-        """With room for this many levels, and further features that no member has yet."""
-        kept, more = min(room, self.levels.shape[1]), (0, len(new_categorical))
+    def resized(self, spare: int = 0, new_categorical: Sequence[bool] = ()) -> Profile:
+        """A copy, with room for so many more levels and features that no member has yet."""
+        kept, more = self.most_levels, (0, len(new_categorical))
         summary = np.pad(self.summary, (more, (0, 0)))
-        summary[len(self.summary) :, _NUMERIC] = ~new_categorical
+        summary[len(self.summary) :, _NUMERIC] = np.logical_not(new_categorical)
         return Profile(
-            np.pad(self.levels[:, :kept], (more, (0, room - kept))),
-            np.pad(self.below[..., : kept + 1], (more, (0, 0), (0, room - kept))),
+            np.pad(self.levels[:, :kept], (more, (0, spare))),
+            np.pad(self.below[..., : kept + 1], (more, (0, 0), (0, spare))),
             summary,
             self.members.copy(),
         )
 
 
 @in_place_kernel
-def match(
-    levels: Floats, below: Ints, summary: Floats, members: Ints, row: Floats, fractions: Floats
-) -> None:
+def match(profile: Profile, row: Floats, fractions: Floats) -> None:
     """Fill ``fractions[class, feature]`` for one row."""
+    levels, below, summary, members = profile
     for feature in range(len(row)):
         value, tolerance = row[feature], summary[feature, _TOLERANCE]
         size = int(summary[feature, _SIZE]) if np.isfinite(value) else 0
@@ -103,10 +103,9 @@ def match(
 
 
 @in_place_kernel
-def count(
-    levels: Floats, below: Ints, summary: Floats, members: Ints, row: Floats, label: int, sign: int
-) -> None:
+def count(profile: Profile, row: Floats, label: int, sign: int) -> None:
     """Add a member, for which every feature needs a spare level; or with -1 take one out."""
+    levels, below, summary, members = profile
     members[label] += sign
     for feature in range(len(row)):
         value, size = row[feature], int(summary[feature, _SIZE])
@@ -126,15 +125,13 @@ def count(
             _accumulate(summary, feature, value, sign)
             # Taking out an outlier leaves mostly rounding error, so measure what remains afresh.
             if summary[feature, _SQUARES] < _CANCELLATION * summary[feature, _PEAK]:
-                _measure(levels, below, summary, feature)
+                _measure(profile, feature)
 
 
 @in_place_kernel
-def _match_rows(
-    levels: Floats, below: Ints, summary: Floats, members: Ints, rows: Floats, fractions: Floats
-) -> None:
+def _match_rows(profile: Profile, rows: Floats, fractions: Floats) -> None:
     for row in range(len(rows)):
-        match(levels, below, summary, members, rows[row], fractions[row])
+        match(profile, rows[row], fractions[row])
 
 
 @in_place_kernel
@@ -194,7 +191,8 @@ def _accumulate(summary: Floats, feature: int, value: float, weight: int) -> Non
 
 
 @in_place_kernel
-def _measure(levels: Floats, below: Ints, summary: Floats, feature: int) -> None:
+def _measure(profile: Profile, feature: int) -> None:
+    levels, below, summary, _ = profile
     for field in range(_COUNT, _TOLERANCE + 1):
         summary[feature, field] = 0.0
     for level in range(int(summary[feature, _SIZE])):

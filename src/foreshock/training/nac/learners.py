@@ -1,7 +1,6 @@
 """The classifier and its baselines, as learners. All learning happens inside each fold."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -29,7 +28,21 @@ _BINS = 255
 
 
 def learner(estimator: Any, on_fit: Callable[[Any], None] = lambda model: None) -> Learner:
-    return partial(_learn, estimator, on_fit)
+    def learn(train: Dataset) -> Forecaster:
+        model = clone(estimator).fit(train.features, train.outcomes.astype(int))
+        on_fit(model)
+
+        def forecast(test: Dataset) -> Decisions:
+            chances = model.predict_proba(test.features)[:, 1]
+            if isinstance(model, Pipeline):
+                # Undo the balancing of the classes, so that these too are probabilities.
+                events = chances * train.outcomes.mean()
+                chances = events / (events + (1 - chances) * (1 - train.outcomes.mean()))
+            return Decisions(chances, model.predict(test.features) == 1)
+
+        return forecast
+
+    return learn
 
 
 def baselines(recipe: Recipe, data: Dataset) -> dict[str, Learner]:
@@ -69,18 +82,3 @@ def baselines(recipe: Recipe, data: Dataset) -> dict[str, Learner]:
         ),
     }
     return {name: learner(estimator) for name, estimator in estimators.items()}
-
-
-def _learn(estimator: Any, on_fit: Callable[[Any], None], train: Dataset) -> Forecaster:
-    model = clone(estimator).fit(train.features, train.outcomes.astype(int))
-    on_fit(model)
-
-    def forecast(test: Dataset) -> Decisions:
-        chances = model.predict_proba(test.features)[:, 1]
-        if isinstance(model, Pipeline):
-            # Undo the balancing of the classes, so that these too are probabilities.
-            events = chances * train.outcomes.mean()
-            chances = events / (events + (1 - chances) * (1 - train.outcomes.mean()))
-        return Decisions(chances, model.predict(test.features) == 1)
-
-    return forecast
