@@ -1,6 +1,6 @@
 """Each country's latest annual features, from the indicators and yields that a desk has heard."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 
@@ -44,23 +44,25 @@ class CountryFigures:
         )
 
     def refresh(self, view: View, year: int, countries: Collection[str]) -> None:
-        """Work out these countries' figures again, and those that depend on daily yields."""
+        """Compute these countries' figures again, and those that depend on daily yields."""
         if countries:
-            self._work_out(view, year, sorted(countries), list(range(len(self._features))))
+            self._compute(view, year, sorted(countries), list(range(len(self._features))))
         quoted = [
             country
             for country, keys in sorted(self._yields.items())
             if keys.long in view.rates.row_of or keys.short in view.rates.row_of
         ]
         if quoted and len(self.table):
-            self._work_out(view, year, quoted, self._using_yields)
+            self._compute(view, year, quoted, self._using_yields)
 
-    def _work_out(self, view: View, year: int, countries: list[str], columns: list[int]) -> None:
+    def _compute(self, view: View, year: int, countries: list[str], columns: list[int]) -> None:
         """Periods later than ``year`` are projections, and are not read."""
         features = [self._features[column] for column in columns]
         years = np.arange(year - _YEARS + 1, year + 1)
         needed = {name for feature in features for name in feature.needs}
-        series = {name: self._annual(view, countries, name, years) for name in needed}
+        series = {
+            name: annual(view, countries, self._subject.series[name], years) for name in needed
+        }
         unseen = np.zeros(len(countries))
         for place, country in enumerate(countries):
             if keys := self._yields.get(country):
@@ -74,16 +76,6 @@ class CountryFigures:
         self.table["figures"][cells] = np.take_along_axis(figures, latest[..., None], 2)[..., 0]
         self.table["years"][cells] = years[latest]
         self.table["unseen"][cells] = unseen[:, None] * self._from_yields[columns]
-
-    def _annual(self, view: View, countries: list[str], name: str, years: Ints) -> Floats:
-        place_of = {str(year): place for place, year in enumerate(years.tolist())}
-        values = np.full((len(countries), len(years)), np.nan)
-        for row, country in enumerate(countries):
-            for alias in reversed(self._subject.series[name]):
-                periods = view.indicators.periods(country, alias)
-                for period in periods.keys() & place_of.keys():
-                    values[row, place_of[period]] = periods[period].value
-        return values
 
     def inputs(self, day: int) -> tuple[Floats, Floats]:
         """Every country's values for the network, and how far each is to be trusted."""
@@ -117,7 +109,19 @@ class CountryFigures:
         return np.where(known, self.table["years"], 0).max(axis=1)
 
 
-def _roll_forward(view: View, key: str, annual: Floats) -> float:
+def annual(view: View, countries: Sequence[str], names: Sequence[str], years: Ints) -> Floats:
+    """``[country, year]``: the figure under the first of a series' names to have one."""
+    place_of = {str(year): place for place, year in enumerate(years.tolist())}
+    values = np.full((len(countries), len(years)), np.nan)
+    for row, country in enumerate(countries):
+        for name in reversed(names):
+            periods = view.indicators.periods(country, name)
+            for period in periods.keys() & place_of.keys():
+                values[row, place_of[period]] = periods[period].value
+    return values
+
+
+def _roll_forward(view: View, key: str, means: Floats) -> float:
     """Make this year's rate the mean of the last 365 days, as training's is a year's mean.
 
     Days that the desk has not seen take the latest published mean. Without one the mean is of the
@@ -134,9 +138,9 @@ def _roll_forward(view: View, key: str, annual: Floats) -> float:
     # A close stands for the days up to the next, and a few days short of a year is a whole year.
     spacing = np.ptp(days) / (len(days) - 1) if len(days) > 1 else 1
     unseen = max(0.0, 1 - len(days) * spacing / (DAYS_IN_A_YEAR - 7))
-    published = annual[np.isfinite(annual)]
+    published = means[np.isfinite(means)]
     if len(published):
         mean += unseen * (published[-1] - mean)
     # To a tenth of a basis point, or every tick would rescore every country for nothing.
-    annual[-1] = round(mean, 3)
+    means[-1] = round(mean, 3)
     return 0.0 if len(published) else unseen

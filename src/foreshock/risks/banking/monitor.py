@@ -34,14 +34,17 @@ from foreshock.monitors import (
 )
 from foreshock.monitors.networks.neural import NetworkMonitor, NetworkSettings, headline, load_model
 from foreshock.monitors.pending_labels import PendingLabels
-from foreshock.risks.banking.country_figures import CountryFigures, YieldKeys
+from foreshock.risks.banking.country_figures import CountryFigures, YieldKeys, annual
 from foreshock.risks.banking.diagnostics import doubtful_features, unread_series
+from foreshock.risks.banking.outcomes import crisis_outcomes
 from foreshock.text import listed
 from foreshock.times import format_day
 
 CRISIS_SERIES = "banking_crisis_start"
 """The indicator that gives outcomes: 1 for a year in which a crisis starts, and 0 for any other."""
 _YEARS_KEPT = 10
+_YEARS_DATED = 60
+"""Crisis dates may come from a study that is published decades later."""
 
 
 class BankingCrisis(NetworkMonitor[Banking]):
@@ -106,7 +109,7 @@ class BankingCrisis(NetworkMonitor[Banking]):
         if not view.indicators.entities:
             return None
         year = int(format_day(view.day)[:4])
-        dated = self._take_news(view, year)
+        dated = self._refresh(view, year)
         countries = self._figures.table.keys
         if not len(countries):
             return None
@@ -192,7 +195,7 @@ class BankingCrisis(NetworkMonitor[Banking]):
             # A country for which the new model has no figures must not keep its old score.
             self._figures.table.add(snapshot["seen"]["keys"])
 
-    def _take_news(self, view: View, year: int) -> list[str]:
+    def _refresh(self, view: View, year: int) -> list[str]:
         """Refresh the countries that have news. Returns those with new crisis dates."""
         if year != self._year or view.afresh:
             news = [(name, each) for name, has in view.indicators.entities.items() for each in has]
@@ -213,26 +216,20 @@ class BankingCrisis(NetworkMonitor[Banking]):
 
     def _settle(self, view: View, countries: list[str]) -> bool:
         """Score the forecasts whose years all have an outcome. Returns whether the draws moved."""
-        days, notes, found = self._pending["days"], self._pending["notes"], []
-        for country in countries:
-            row, starts = self._pending.row_of[country], {}
-            for period, figure in view.indicators.periods(country, CRISIS_SERIES).items():
-                if period.isdecimal() and len(period) == 4 and int(period) <= self._year:
-                    starts[int(period)] = figure.value > 0
-            self._crises["last_start"][row] = max(filter(starts.get, starts), default=0)
-            for slot in np.flatnonzero(~np.isnan(notes[row, :, 0])).tolist():
-                year = int(format_day(days[row, slot])[:4])
-                ahead = [starts.get(year + gap) for gap in range(1, HORIZON_YEARS + 1)]
-                if None in ahead:
-                    continue
-                if any(starts.get(year - gap) for gap in range(AFTERMATH_YEARS + 1)):
-                    notes[row, slot] = np.nan
-                else:
-                    found.append((row, slot, any(ahead)))
-        if not found:
+        if not countries:
             return False
-        rows, slots, happened = np.array(found).T
-        outcomes, settled = happened.astype(np.float64), notes[rows, slots]
+        days, notes = self._pending["days"], self._pending["notes"]
+        rows, years = self._pending.add(countries), np.arange(-_YEARS_DATED, 1) + self._year
+        starts = np.heaviside(annual(view, countries, [CRISIS_SERIES], years), 0)
+        self._crises["last_start"][rows] = np.where(starts == 1, years, 0).max(axis=1)
+        known = crisis_outcomes(starts)
+        waiting = np.where(np.isnan(notes[rows, :, 0]), NO_BAR, days[rows])
+        due = (waiting[..., None] == year_ends(years)) & ~np.isnan(known)[:, None]
+        if not due.any():
+            return False
+        places, slots, columns = np.nonzero(due)
+        rows, outcomes = rows[places], known[places, columns]
+        settled = notes[rows, slots]
         notes[rows, slots] = np.nan
         if self.forecast:
             self.forecast.settle(settled[:, 0], outcomes)

@@ -1,8 +1,6 @@
 """From a banking-crisis recipe and its files to rows of features and outcomes.
 
-The protocol is that of Bluwstein, Buckmann, Joseph, Kapadia and Şimşek (ECB Working Paper 2614):
-a row is positive if a crisis starts in one or two years, and a crisis's own year and the four
-after it are left out, since they describe a recovery and not a warning.
+The protocol is that of Bluwstein, Buckmann, Joseph, Kapadia and Şimşek (ECB Working Paper 2614).
 """
 
 from fnmatch import fnmatch
@@ -18,7 +16,6 @@ from foreshock.errors import InputError
 from foreshock.evaluation.dataset import Dataset
 from foreshock.files import read_series
 from foreshock.models.bnn.macro import (
-    AFTERMATH_YEARS,
     HORIZON_YEARS,
     LONG_RATE,
     SHORT_RATE,
@@ -26,6 +23,7 @@ from foreshock.models.bnn.macro import (
     lagged,
     year_ends,
 )
+from foreshock.risks.banking.outcomes import crisis_outcomes
 from foreshock.risks.banking.training.panels import Panel, read_country_years
 from foreshock.training.bnn.variational import NetworkRecipe
 from foreshock.training.recipes import Job
@@ -113,10 +111,8 @@ def banking_rows(job: Job, recipe: Recipe) -> tuple[Dataset, list[str]]:
                 raise InputError(lack)
             notes.append(f"Left out: {lack}.")
 
-    ahead = [lagged(starts, -years) for years in range(1, HORIZON_YEARS + 1)]
-    outcomes = np.max(ahead, axis=0)
-    recent = [lagged(starts, years) == 1 for years in range(AFTERMATH_YEARS + 1)]
-    usable = ~np.isnan(outcomes + starts) & ~np.any(recent, axis=0) & ~skipped
+    outcomes = crisis_outcomes(starts)
+    usable = ~np.isnan(outcomes + starts) & ~skipped
     for name in recipe.complete:
         usable &= ~np.isnan(features[name])
     year, country = np.nonzero(usable.T)
