@@ -222,3 +222,18 @@ def test_every_verdict_still_counts_in_model_health_after_a_swap(monitor, settin
         for commands in ([], swap)
     )
     assert swapped == steady > 100
+
+
+@pytest.mark.parametrize("first_verdict", [None, True])
+def test_attributes_that_come_only_with_the_verdict_are_learnt_and_can_be_appealed(first_verdict):
+    run = taught().feed(claims=[Claim("x", "motor", end_of_day(3), 1.0, fraud=first_verdict)])
+    run.feed(claims=[Claim("x", "motor", end_of_day(4), 1.0, SHADY, fraud=True)])
+    assert members(run) == [120, 31]
+    run.feed(claims=[Claim("x", "motor", end_of_day(5), 1.0, fraud=False)])
+    assert members(run) == [121, 30]
+
+
+@pytest.mark.parametrize("settings", ["", RIVER])
+def test_a_claim_whose_attributes_are_all_blank_is_not_scored(settings):
+    run = taught(settings).feed(claims=[Claim("x", "home", end_of_day(3), 1.0, {"channel": ""})])
+    assert run.values("claim_fraud", "home", "probability") == [None]

@@ -22,7 +22,7 @@ from foreshock.monitors import (
 )
 from foreshock.risks.claims.books import FAR, DailySums, Postings, about_books
 from foreshock.risks.claims.exposure import watched_days
-from foreshock.risks.claims.feed import book_status, last_heard, touched
+from foreshock.risks.claims.feed import book_status, due_rows, last_heard
 from foreshock.times import DAY
 
 _WEEK = 7
@@ -109,7 +109,7 @@ class ClaimsActivity(Monitor):
         measures = [~(amounts < 0), np.where(huge | unsized, 0, amounts), unsized, huge]
         entries = np.column_stack([*measures, np.where(huge, amounts, 0)]) * signs[:, None]
         rows = self.books.post(view.day, books, times // DAY, entries)
-        rows = np.union1d(rows, touched(view, self.books))
+        rows = due_rows(view, self.books, rows)
         keys, values = self.books.keys[rows], self._compare(rows)
         self.books.hold(view, rows, values[:, 4:])
         return Reading(keys, values, book_status(view, keys))

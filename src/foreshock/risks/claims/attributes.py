@@ -1,17 +1,13 @@
 """Which attributes of a claim the fraud classifier sees, and which names never come."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import lru_cache
-from typing import TYPE_CHECKING
 
 from foreshock.archive import Tree
 from foreshock.feeds.events import MAX_KEY_LENGTH, Attribute
+from foreshock.models.nac.encoding import MAX_FEATURES
 from foreshock.monitors import Diagnostic
 from foreshock.text import listed
-
-if TYPE_CHECKING:
-    from foreshock.models.nac.online import OnlineNAC
-    from foreshock.risks.claims.river_classifier import PlugIn
 
 type Attributes = dict[str, Attribute]
 
@@ -43,7 +39,7 @@ class AttributeFilter:
             usable.pop(name, None)
         return usable
 
-    def diagnose(self, table: str, classifier: OnlineNAC | PlugIn) -> Iterator[Diagnostic]:
+    def diagnose(self, table: str, learnt: Collection[str]) -> Iterator[Diagnostic]:
         named = {"ignore": self.ignore, "categorical": self.categorical, "model": self.trained}
         for setting, names in named.items() if self._claims >= _CLAIMS_NEEDED else ():
             if absent := [name for name in names if name not in self._seen]:
@@ -53,7 +49,7 @@ class AttributeFilter:
                     f"no claim has had the attribute {listed(sorted(absent))}",
                     f"Use the claims' own names, such as {listed(sorted(self._seen))}",
                 )
-        if dropped := classifier.beyond_limit(self._seen.difference(self.ignore)):
+        if len(learnt) >= MAX_FEATURES and (dropped := self._seen.difference(self.ignore, learnt)):
             yield Diagnostic(
                 "ignored",
                 table,
@@ -68,7 +64,7 @@ class AttributeFilter:
         self._seen, self._claims = set(snapshot["seen"]), snapshot["claims"]
 
 
-def spoken(value: Attribute) -> str:
+def format_value(value: Attribute) -> str:
     """The same for 31 from a topic as for 31.0 from a file."""
     if isinstance(value, bool):
         return "yes" if value else "no"

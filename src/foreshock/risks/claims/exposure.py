@@ -37,38 +37,29 @@ def watched_days(counts: Floats, opened: int, recent: int) -> Flags:
     [1, 1, 1, 0, 0, 0, 0, 0, 0, 0, 0]
     """
     watched = np.zeros(len(counts), np.bool_)
-    ages, found = np.empty(len(counts), np.int64), 0
     history = len(counts) if _is_history(counts, opened) else opened + 1
     start = _start(counts[:history], recent)
-    trickle = _trickle(counts[: start + 1])
-    for age in range(start + 1):
-        if counts[age] > 0 and not trickle[age]:
-            ages[found] = age
-            found += 1
-    if found < 2:
+    since = counts[: start + 1]
+    ages = np.flatnonzero((since > 0) & ~_trickle(since))
+    if len(ages) < 2:
         return watched
 
-    gaps = np.zeros(len(counts), np.int64)
-    for index in range(1, found):
-        gaps[ages[index] - ages[index - 1]] += 1
-    usual = long = seen = 0
-    for days in range(len(gaps)):
-        usual = days if seen <= 0.5 * (found - 2) else usual
-        long = days if seen <= 0.9 * (found - 2) else long
-        seen += gaps[days]
+    gaps = ages[1:] - ages[:-1]
+    gaps_within = np.cumsum(np.bincount(gaps))
+    usual, long = np.searchsorted(gaps_within, np.array([0.5, 0.9]) * (len(gaps) - 1), "right")
     # Little more than the usual for regular batches, and ten times the mean for random claims.
     ordinary = max(1.5 * long + 4 * (long - usual), _LONGEST_HOLIDAY)
-    claims = span = 0.0
-    for index in range(1, found):
-        gap = ages[index] - ages[index - 1]
+    claims = days = 0.0
+    for index, gap in enumerate(gaps):
         if gap <= ordinary:
-            claims, span = claims + counts[ages[index - 1]], span + gap
-    longest = max(ordinary, _CLAIMS_MISSED * span / claims)
+            claims, days = claims + counts[ages[index]], days + gap
+    longest = max(ordinary, _CLAIMS_MISSED * days / claims)
 
-    for index in range(found):
-        newer = ages[index - 1] if index else 0
-        for age in range(newer, ages[index]):
-            watched[age] = ages[index] - newer <= longest
+    newer = 0
+    for age in ages:
+        for day in range(newer, age):
+            watched[day] = age - newer <= longest
+        newer = age
     # A book that is older than these counts was already being watched where they begin.
     if opened >= len(counts) and len(counts) - start <= longest and not counts[start + 1 :].any():
         watched[start:] = True
@@ -98,13 +89,9 @@ def _trickle(counts: Floats) -> Flags:
 @kernel
 def _is_history(counts: Floats, opened: int) -> bool:
     """Whether the days before the first arrival are about as busy as the week that followed it."""
-    since = days_since = before = days_before = 0.0
-    for age in range(max(opened - _WEEK + 1, 0), len(counts)):
-        if age <= opened:
-            since, days_since = since + counts[age], days_since + (counts[age] > 0)
-        elif days_before < _DAYS_COMPARED:
-            before, days_before = before + counts[age], days_before + (counts[age] > 0)
-    return _START_RATIO * before * days_since >= since * days_before
+    since, earlier = counts[max(opened - _WEEK + 1, 0) : opened + 1], counts[opened + 1 :]
+    before = earlier[earlier > 0][:_DAYS_COMPARED]
+    return _START_RATIO * before.sum() * (since > 0).sum() >= since.sum() * len(before)
 
 
 @kernel

@@ -142,14 +142,14 @@ def book_status(view: View, books: Names) -> Codes:
     return np.where(silent, STALE, LIVE).astype(np.int8)
 
 
-def touched(view: View, books: Table) -> Ints:
-    """The rows of books that have claims in this step, have just fallen silent or are due anew."""
+def due_rows(view: View, books: Table, changed: Ints) -> Ints:
+    """The ``changed`` rows, and those of books that have claims or have just fallen silent."""
     if view.afresh:
         return np.arange(len(books))
     feed = view.scores.get(ClaimsFeed.name)
     names = {change.claim.book for change in view.claims}
     names.update(() if feed is None else feed.table.keys[feed.changed])
-    return np.sort(books.add([name for name in names if name in books.row_of]))
+    return np.union1d(changed, books.add([name for name in names if name in books.row_of]))
 
 
 def last_heard(view: View, book: str) -> dict[str, int]:

@@ -28,9 +28,14 @@ from foreshock.monitors import (
     View,
 )
 from foreshock.monitors.forecasts import Forecast
-from foreshock.risks.claims.attributes import AttributeFilter, Attributes, feature_name, spoken
+from foreshock.risks.claims.attributes import (
+    AttributeFilter,
+    Attributes,
+    feature_name,
+    format_value,
+)
 from foreshock.risks.claims.books import DailySums, about_books
-from foreshock.risks.claims.feed import book_status, last_heard, touched
+from foreshock.risks.claims.feed import book_status, due_rows, last_heard
 from foreshock.sections import DeskPath
 from foreshock.times import DAY
 
@@ -130,14 +135,14 @@ class ClaimFraud(Monitor["ClaimFraud.Settings"]):
         """Made on first use, so that a desk without claims imports neither river nor scipy."""
         from foreshock.models.nac.model import unpack_model
         from foreshock.models.nac.online import OnlineNAC
-        from foreshock.risks.claims.river_classifier import PlugIn, find_classifier
+        from foreshock.risks.claims.river_classifier import RiverClassifier, find_classifier
         from foreshock.risks.claims.triage import Triage
 
         settings = self.settings
-        classifier: OnlineNAC | PlugIn
+        classifier: OnlineNAC | RiverClassifier
         if settings.classifier:
             blank = find_classifier(settings.classifier, settings.parameters)
-            classifier = PlugIn(blank, settings.window, self._filter.categorical)
+            classifier = RiverClassifier(blank, settings.window, self._filter.categorical)
         else:
             classifier = OnlineNAC(settings.window, self._filter.categorical)
             if settings.model:
@@ -163,7 +168,7 @@ class ClaimFraud(Monitor["ClaimFraud.Settings"]):
             claim, previous = change.claim, change.previous
             attributes = claim.attributes and self._filter.usable(claim.attributes)
             case = old = triage.cases.get(claim.id) if previous else None
-            if not previous or (old and claim.fraud is None and triage.is_revised(old, attributes)):
+            if not previous or (old and triage.is_revised(old, attributes, claim.fraud)):
                 case = triage.score(claim.id, attributes)
                 if not case.counted and not math.isnan(triage.usual):
                     self._tally.add("bare", claim.id)
@@ -185,7 +190,7 @@ class ClaimFraud(Monitor["ClaimFraud.Settings"]):
             self.forecast.settle(*np.array(settled).T)
         numbers = np.array(entries).reshape(-1, 4)
         rows = self.books.post(view.day, books, numbers[:, 0].astype(np.int64), numbers[:, 1:])
-        rows = np.union1d(rows, touched(view, self.books))
+        rows = due_rows(view, self.books, rows)
         keys, values = self.books.keys[rows], self._compare(rows)
         self.books.hold(view, rows, values[:, 4:5])
         return Reading(keys, values, book_status(view, keys), notices=notices)
@@ -208,7 +213,7 @@ class ClaimFraud(Monitor["ClaimFraud.Settings"]):
         if not len(self.books):
             return
         table, classifier = f"monitors.{self.name}", self._triage.classifier
-        yield from self._filter.diagnose(table, classifier)
+        yield from self._filter.diagnose(table, classifier.features)
         for what, (cause, fix) in _LEFT_OUT.items():
             if what in self._tally:
                 yield Diagnostic("ignored", table, f"{cause} ({self._tally.describe(what)})", fix)
@@ -264,7 +269,7 @@ class ClaimFraud(Monitor["ClaimFraud.Settings"]):
         body = {
             "summary": f"{claim.book} claim{amount}: "
             f"{case.probability:.0%} chance of fraud, usually {usual:.0%}",
-            "reasons": [f"{as_sent[name]} is {spoken(attributes[name])}" for name in shares],
+            "reasons": [f"{as_sent[name]} is {format_value(attributes[name])}" for name in shares],
             "shares": {as_sent[name]: share for name, share in shares.items()},
             "claim": claim.id,
             "book": claim.book,

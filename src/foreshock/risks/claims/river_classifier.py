@@ -12,9 +12,9 @@ import numpy as np
 from river.base import Classifier
 
 from foreshock.archive import Tree
-from foreshock.arrays import Ints
 from foreshock.errors import InputError
-from foreshock.models.nac.online import MAX_FEATURES, Record
+from foreshock.models.nac.encoding import MAX_FEATURES
+from foreshock.models.nac.online import Record
 
 ENTRY_POINTS = "foreshock.classifiers"
 _LARGEST_NUMBER = 1e30
@@ -56,7 +56,7 @@ def _indicators(texts: Record) -> dict[str, float]:
     return {f"{name}={text}": 1.0 for name, text in texts.items()}
 
 
-class PlugIn:
+class RiverClassifier:
     """River models can be saved only as pickles, so this saves the examples and learns them again.
 
     At twice ``window`` examples it starts over from the newer half. That bounds its memory, and
@@ -75,22 +75,14 @@ class PlugIn:
             ) from error
         self._relearn([])
 
-    @property
-    def members(self) -> Ints:
-        return self._members
-
     def knows_any(self, x: Record) -> bool:
         return bool(self._present(x))
 
-    def beyond_limit(self, names: Collection[str]) -> list[str]:
-        is_full = len(self._known) >= MAX_FEATURES
-        return [name for name in names if is_full and name not in self._known]
-
     def learn_one(self, x: Record, y: bool, *, seen: bytes = b"") -> None:
-        new = sorted(name for name in x.keys() - self._known if _is_usable(x[name]))
-        self._known.update(new[: MAX_FEATURES - len(self._known)])
+        new = sorted(name for name in x.keys() - self.features if _is_usable(x[name]))
+        self.features.update(new[: MAX_FEATURES - len(self.features)])
         self._examples.append((x := self._present(x), y))
-        self._members[int(y)] += 1
+        self.members[int(y)] += 1
         self._model.learn_one(x, y)
         if len(self._examples) >= 2 * self._window:
             self._relearn(self._examples[-self._window :])
@@ -115,8 +107,8 @@ class PlugIn:
     def _relearn(self, examples: list[tuple[Record, bool]]) -> None:
         self._model = self._blank.clone()
         self._examples: list[tuple[Record, bool]] = []
-        self._known: set[str] = set()
-        self._members = np.zeros(2, np.int64)
+        self.features: set[str] = set()
+        self.members = np.zeros(2, np.int64)
         for x, y in examples:
             self.learn_one(x, y)
 
@@ -126,13 +118,15 @@ class PlugIn:
 
     def _present(self, record: Record) -> dict[Any, Any]:
         present = {}
-        for name in sorted(self._known.intersection(record)):
-            if isinstance(value := record[name], str):
+        for name in sorted(self.features.intersection(record)):
+            if not _is_usable(value := record[name]):
+                continue
+            if isinstance(value, str):
                 present[name] = value[:_LONGEST_TEXT].casefold()
-            elif _is_usable(value):
+            else:
                 present[name] = str(float(value)) if name in self._categorical else value
         return present
 
 
 def _is_usable(value: Any) -> bool:
-    return isinstance(value, str) or (value is not None and abs(value) <= _LARGEST_NUMBER)
+    return value not in (None, "") and (isinstance(value, str) or abs(value) <= _LARGEST_NUMBER)

@@ -8,11 +8,12 @@ import numpy as np
 
 from foreshock.archive import Tree
 from foreshock.models.nac.online import WARM_UP, OnlineNAC, Record
-from foreshock.risks.claims.river_classifier import PlugIn
+from foreshock.risks.claims.river_classifier import RiverClassifier
 
 _REASONS = 4
 _LARGEST_KEPT_BYTES = 16_384
 _encode, _decode = msgspec.msgpack.Encoder().encode, msgspec.msgpack.Decoder().decode
+_NO_ATTRIBUTES = _encode({})
 
 
 class Case(msgspec.Struct, array_like=True, gc=False):
@@ -30,7 +31,9 @@ class Case(msgspec.Struct, array_like=True, gc=False):
 class Triage:
     """Keeps the ``capacity`` claims that changed last, since a verdict may come bare."""
 
-    def __init__(self, classifier: OnlineNAC | PlugIn, review_odds: float, capacity: int) -> None:
+    def __init__(
+        self, classifier: OnlineNAC | RiverClassifier, review_odds: float, capacity: int
+    ) -> None:
         self.classifier = classifier
         self.cases: OrderedDict[str, Case] = OrderedDict()
         self._review_odds, self._capacity = review_odds, capacity
@@ -57,8 +60,13 @@ class Triage:
             self.cases.popitem(last=False)
         return case
 
-    def is_revised(self, case: Case, attributes: Record) -> bool:
-        """An amendment without attributes leaves them as they were."""
+    def is_revised(self, case: Case, attributes: Record, verdict: bool | None) -> bool:
+        """An amendment leaves the attributes as they were if it has none, or has a verdict.
+
+        But those that come with a verdict are better than none at all.
+        """
+        if verdict is not None:
+            return bool(attributes) and case.attributes == _NO_ATTRIBUTES
         return bool(attributes) and case.verdict is None and attributes != _decode(case.attributes)
 
     def learn(self, case: Case | None, restated: Record, verdict: bool, was: bool | None) -> bool:

@@ -25,7 +25,7 @@ from foreshock.monitors import (
     View,
 )
 from foreshock.risks.claims.books import FAR, Postings, about_books
-from foreshock.risks.claims.feed import book_status, last_heard, touched
+from foreshock.risks.claims.feed import book_status, due_rows, last_heard
 from foreshock.risks.operational.loss_history import EDGES, HISTORY, LOSSES_NEEDED, LossHistory
 from foreshock.times import DAY, NEVER, format_duration
 
@@ -135,7 +135,7 @@ class LossCapital(Monitor["LossCapital.Settings"]):
         rows = np.flatnonzero(due | view.afresh)
         for row in rows.tolist():
             self._forecast(row, view.time)
-        rows = np.union1d(rows, touched(view, books))
+        rows = due_rows(view, books, rows)
         return Reading(books.keys[rows], books["values"][rows], book_status(view, books.keys[rows]))
 
     def explain(self, view: View, key: str, metric: str) -> Explanation:

@@ -115,7 +115,7 @@ class LossHistory:
         # Rounding must not leave the ghost of a huge loss that was amended away.
         emptied = self.counts < 1e-9
         self.counts[emptied] = self.sums[emptied] = 0
-        self._share_out(_month(self.now) - _month(times), np.log(amounts), signs)
+        self._add_log_sizes(_month(self.now) - _month(times), np.log(amounts), signs)
 
     def record_months(self, counts: Floats, log_sums: Floats) -> None:
         """From monthly totals, newest first, whose losses are spread evenly over their days."""
@@ -124,7 +124,7 @@ class LossHistory:
         for month in np.intersect1d(months, np.flatnonzero(counts > 0)):
             days = ages[months == month]
             self.daily[days] = np.diff(np.linspace(0, counts[month], len(days) + 1).round())
-        self._share_out(np.arange(len(counts)), log_sums / np.maximum(counts, 1), counts)
+        self._add_log_sizes(np.arange(len(counts)), log_sums / np.maximum(counts, 1), counts)
 
     def frequency(self) -> Frequency:
         watched = watched_days(self.daily.astype(float), self._days_open(), 0)
@@ -189,7 +189,7 @@ class LossHistory:
     def _days_open(self) -> int:
         return int(self.now // DAY - self.opened // DAY)
 
-    def _share_out(self, months: Ints, logs: Floats, counts: Floats | Ints) -> None:
+    def _add_log_sizes(self, months: Ints, logs: Floats, counts: Floats | Ints) -> None:
         kept = months < MONTHS
         places = np.interp(logs[kept], _KNOTS, np.arange(len(_KNOTS)))
         below = np.minimum(places.astype(np.int64), len(_KNOTS) - 2)
