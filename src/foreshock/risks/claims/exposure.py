@@ -55,11 +55,10 @@ def watched_days(counts: Floats, opened: int, recent: int) -> Flags:
             claims, days = claims + counts[ages[index]], days + gap
     longest = max(ordinary, _CLAIMS_MISSED * days / claims)
 
-    newer = 0
-    for age in ages:
+    for index, age in enumerate(ages):
+        newer = ages[index - 1] if index else 0
         for day in range(newer, age):
             watched[day] = age - newer <= longest
-        newer = age
     # A book that is older than these counts was already being watched where they begin.
     if opened >= len(counts) and len(counts) - start <= longest and not counts[start + 1 :].any():
         watched[start:] = True
@@ -91,7 +90,7 @@ def _is_history(counts: Floats, opened: int) -> bool:
     """Whether the days before the first arrival are about as busy as the week that followed it."""
     since, earlier = counts[max(opened - _WEEK + 1, 0) : opened + 1], counts[opened + 1 :]
     before = earlier[earlier > 0][:_DAYS_COMPARED]
-    return _START_RATIO * before.sum() * (since > 0).sum() >= since.sum() * len(before)
+    return bool(_START_RATIO * before.sum() * (since > 0).sum() >= since.sum() * len(before))
 
 
 @kernel
