@@ -13,7 +13,7 @@ ifneq ($(wildcard data/.),)
 export FORESHOCK_TEST_DATA ?= $(CURDIR)/data
 endif
 
-.PHONY: help setup demo lint test check-install services bench soak generate lock format
+.PHONY: help setup demo lint test check-install check-manual services bench soak generate lock format
 
 help: ## List these targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile
@@ -65,6 +65,9 @@ test: lint ## Lint, then run the tests. Those that lack a service or data skip a
 
 check-install: setup .services/kafka ## Install the wheel and the git URL afresh, and run them
 	$(BIN)/python -m tests.check_install
+
+check-manual: setup ## Run the examples of the released manual against this code
+	OMP_NUM_THREADS=1 $(BIN)/pytest tests/released/check_manual.py
 
 .services/kafka: tests/services/kafka/pom.xml
 	rm -rf $@

@@ -30,12 +30,12 @@ def samples():
     return {"prices.csv": prices.to_csv(), "rates.csv": real_rates().loc[span].to_csv()}
 
 
-def follow(page, folder, samples):
+def follow(text, folder, samples):
     """Do as a reader would: save each titled block, and run each script in turn."""
-    for name, text in samples.items():
-        (folder / name).write_text(text)
+    for name, table in samples.items():
+        (folder / name).write_text(table)
     session = []
-    for language, title, code in BLOCK.findall(page.read_text()):
+    for language, title, code in BLOCK.findall(text):
         if title:
             (folder / title).parent.mkdir(parents=True, exist_ok=True)
             (folder / title).write_text(code)
@@ -60,23 +60,26 @@ def run(language, code, folder):
 
 @pytest.mark.parametrize("page", [one for one in PAGES if "```" in one.read_text()], ids=name_of)
 def test_its_examples_run(page, tmp_path, samples):
-    follow(page, tmp_path, samples)
+    follow(page.read_text(), tmp_path, samples)
 
 
-def test_the_example_monitor_plugs_in(tmp_path, samples):
-    page = ROOT / "docs/writing-a-monitor.md"
-    follow(page, tmp_path, samples)
+def plug_in(text, folder, samples):
+    follow(text, folder, samples)
     # What `pip install .` leaves behind, without the network that it needs to build the package.
-    project = tomllib.loads((tmp_path / "pyproject.toml").read_text())["project"]
+    project = tomllib.loads((folder / "pyproject.toml").read_text())["project"]
     [(group, points)] = project["entry-points"].items()
-    (installed := tmp_path / "losing_streak-1.0.dist-info").mkdir()
+    (installed := folder / "losing_streak-1.0.dist-info").mkdir()
     (installed / "METADATA").write_text(f"Name: {project['name']}\nVersion: 1.0\n")
     lines = [f"[{group}]", *(f"{name} = {target}" for name, target in points.items())]
     (installed / "entry_points.txt").write_text("\n".join(lines))
-    run("sh", re.search(r"^foreshock replay.*", page.read_text(), re.MULTILINE)[0], tmp_path)
-    alerts = pd.read_json(tmp_path / "out/alerts.jsonl", lines=True)
+    run("sh", re.search(r"^foreshock replay.*", text, re.MULTILINE)[0], folder)
+    alerts = pd.read_json(folder / "out/alerts.jsonl", lines=True)
     slides = alerts.query("rule == 'LongSlide' and key == 'SP500' and state == 'firing'")
     assert [time[:10] for time in slides.time] == ["2008-10-10"]
+
+
+def test_the_example_monitor_plugs_in(tmp_path, samples):
+    plug_in((ROOT / "docs/writing-a-monitor.md").read_text(), tmp_path, samples)
 
 
 def anchors(page):
