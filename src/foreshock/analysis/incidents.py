@@ -14,8 +14,6 @@ from foreshock.engine.registry import CANDIDATE, MODEL_CHANGE, PREVIOUS, REFUSED
 from foreshock.errors import InputError
 from foreshock.times import LATEST, NEVER, format_duration, format_time, parse_time
 
-type Written = Alert
-
 
 def parse_alert(text: bytes, place: str) -> Alert:
     """The reverse of ``Alert.to_json``."""

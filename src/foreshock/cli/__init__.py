@@ -1,33 +1,40 @@
 """The ``foreshock`` command.
 
-Each module here adds its commands in ``register(app)``, and imports what they need only when they
-run, so that ``--help`` answers at once.
+Each command imports what it needs only when it runs, so that ``--help`` answers at once.
 """
 
 import gc
-import importlib
-import pkgutil
 import sys
+from collections.abc import Callable
 
 import typer
 
+from foreshock.cli import dashboards, dead_letters, demo, live, model, query, replay, train
+from foreshock.cli.backtest import backtest
 from foreshock.errors import ForeshockError
 
 
 def build_app() -> typer.Typer:
     app = typer.Typer(
+        help="Streaming early warning for risk desks.",
         no_args_is_help=True,
         add_completion=False,
         # Pretty tracebacks can show local variables, and those can hold secrets.
         pretty_exceptions_enable=False,
     )
-
-    @app.callback()
-    def foreshock() -> None:
-        """Streaming early warning for risk desks."""
-
-    for module in pkgutil.iter_modules(__path__):
-        importlib.import_module(f"{__name__}.{module.name}").register(app)
+    command: Callable[..., None]
+    for command in demo.demo, replay.replay, backtest, query.query, dashboards.monitors:
+        app.command()(command)
+    for action, purpose in train.ACTIONS.items():
+        app.command(action, help=purpose)(train.command_for(action))
+    for command in live.doctor, live.topics, live.worker, live.publish:
+        app.command()(command)
+    app.command("test-page")(live.send_page)
+    app.command()(replay.replay_log)
+    app.command()(demo.demo_feed)
+    app.command("compile")(demo.compile_kernels)
+    for group in model.group, dead_letters.group, dashboards.group:
+        app.add_typer(group, no_args_is_help=True)
     return app
 
 

@@ -1,18 +1,21 @@
-"""``foreshock dashboards``"""
+"""The commands that describe monitors: ``foreshock monitors`` and ``foreshock dashboards``."""
 
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-
-def register(app: typer.Typer) -> None:
-    group = typer.Typer(no_args_is_help=True, help="Build Grafana dashboards, and send them.")
-    group.command()(generate)
-    group.command()(push)
-    app.add_typer(group, name="dashboards")
+group = typer.Typer(name="dashboards", help="Build Grafana dashboards, and send them.")
 
 
+def monitors() -> None:
+    """Describe every installed monitor: its metrics, rules and settings."""
+    from foreshock.reports.monitor_reference import monitor_reference
+
+    print(monitor_reference(), end="")
+
+
+@group.command()
 def generate(
     config: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Cover this desk, not every monitor.")
@@ -32,6 +35,7 @@ def generate(
         print(f"{folder}: {sum(path.parent == folder for path in written)} files")
 
 
+@group.command()
 def push(
     url: Annotated[str, typer.Option(help="Grafana's address.")],
     folder: Annotated[Path, typer.Argument(help="Holds the files.")] = Path("dashboards/grafana"),

@@ -5,15 +5,18 @@ from typing import Annotated
 
 import typer
 
-from foreshock.cli.kafka import Broker, Config, load_desks
+from foreshock.cli import options
 from foreshock.text import printable
 
 _SHOWN_CHARACTERS = 200
 
+group = typer.Typer(name="dead-letters", help="List or resend events that were set aside.")
 
+
+@group.command("list")
 def list_letters(
-    config: Config = None,
-    broker: Broker = None,
+    config: options.Config = None,
+    broker: options.Broker = None,
     as_json: Annotated[
         bool, typer.Option("--json", help="Print JSON Lines, to edit and give to `resend`.")
     ] = False,
@@ -24,7 +27,7 @@ def list_letters(
     from foreshock.streams.dead_letters import read_dead_letters
 
     count = 0
-    for letter in read_dead_letters(*load_desks([config], broker)):
+    for letter in read_dead_letters(*options.load_desks([config], broker)):
         count += 1
         if as_json:
             print(msgspec.json.encode(letter).decode())
@@ -35,18 +38,19 @@ def list_letters(
         print(f"Dead letters: {count:,}")
 
 
+@group.command()
 def resend(
     file: Annotated[
         Path | None,
         typer.Argument(help="Letters from `list --json`. By default, all those on the topic."),
     ] = None,
-    config: Config = None,
-    broker: Broker = None,
+    config: options.Config = None,
+    broker: options.Broker = None,
 ) -> None:
     """Send dead letters to their input topics again, if the desk now accepts them."""
     from foreshock.streams import dead_letters
 
-    (desk,) = load_desks([config], broker)
+    (desk,) = options.load_desks([config], broker)
     letters = dead_letters.load_dead_letters(file) if file else dead_letters.read_dead_letters(desk)
     results = dead_letters.resend(desk, letters)
     kept = [(letter, objection) for letter, objection in results if objection]
@@ -54,10 +58,3 @@ def resend(
         print(printable(f"not sent  {letter.id}  {objection}"))
     print(f"Sent {len(results) - len(kept):,} of {len(results):,} dead letters.")
     raise typer.Exit(1 if kept else 0)
-
-
-def register(app: typer.Typer) -> None:
-    letters = typer.Typer(no_args_is_help=True, help="List or resend events that were set aside.")
-    letters.command("list")(list_letters)
-    letters.command()(resend)
-    app.add_typer(letters, name="dead-letters")

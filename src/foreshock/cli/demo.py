@@ -1,13 +1,12 @@
-"""``foreshock demo``"""
+"""The commands that run a desk on events that ship with Foreshock."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-
-def register(app: typer.Typer) -> None:
-    app.command()(demo)
+from foreshock.cli import options
 
 
 def demo(
@@ -24,3 +23,43 @@ def demo(
 
     with contextlib.suppress(KeyboardInterrupt):
         asyncio.run(show(port, seconds, out, hold))
+
+
+def demo_feed(
+    broker: options.Broker = None,
+    seconds: Annotated[float, typer.Option(min=0, help="How long the four years take.")] = 600,
+) -> None:
+    """Publish the demo's events to the default topics. Use a broker that no real desk reads."""
+    import time
+
+    from foreshock.demo.scenario import START, demo_desk, demo_events
+    from foreshock.engine.framing import frames, split
+    from foreshock.feeds.events import Events
+    from foreshock.progress import track
+    from foreshock.streams.publish import publish
+    from foreshock.times import DAY
+
+    (desk,) = options.load_desks(None, broker)
+    events = demo_events()
+    history, crisis = split(events, START)
+
+    def paced() -> Iterator[Events]:
+        yield history
+        days = list(frames(crisis, DAY))
+        for day in track(days, "Publishing 2006 to 2009"):
+            yield day.events
+            time.sleep(seconds / len(days))
+
+    print(demo_desk().web.note)
+    publish(desk, [*events.ticks, *events.records], paced() if seconds else [events])
+
+
+def compile_kernels(config: options.Configs = None) -> None:
+    """Compile the numeric kernels now, so that no worker has to. Run it when you install."""
+    from foreshock.demo.warm_up import warm_up
+    from foreshock.progress import progress
+
+    with progress("Compiling"):
+        for desk in options.load_desks(config, None):
+            warm_up(desk)
+    print("The kernels are compiled and cached.")

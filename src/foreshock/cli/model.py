@@ -1,19 +1,19 @@
 """``foreshock model``: changing a monitor's model on a running desk."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from time import monotonic, sleep
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from foreshock.cli.kafka import Broker, Config, load_desks
+from foreshock.cli import options
 from foreshock.errors import InputError
 from foreshock.text import printable
 
 if TYPE_CHECKING:
-    from foreshock.analysis.incidents import Written
     from foreshock.desk import Desk
+    from foreshock.engine import Alert
     from foreshock.monitors import Monitor
 
 Name = Annotated[str, typer.Argument(metavar="MONITOR", help="Its name in the desk file.")]
@@ -27,8 +27,16 @@ Wait = Annotated[bool, typer.Option(help="Wait for the desk's answer.")]
 _FILE_SETTINGS = ("model", "network")
 _POLL_SECONDS = 0.25
 _SPARE_SECONDS = 30
+_PLAIN_ACTIONS = {
+    "activate": "Let the candidate take over. The model that it replaces stays on in shadow.",
+    "rollback": "Go back to the model that was active before.",
+    "drop": "Stop the models in shadow.",
+}
+
+group = typer.Typer(name="model", help="Change a monitor's model on a running desk.")
 
 
+@group.command()
 def shadow(
     monitor: Name,
     file: Annotated[Path | None, typer.Argument(help="The candidate's model or network.")] = None,
@@ -40,17 +48,18 @@ def shadow(
             help="Change a setting, or a rule as in rules.NAME.above=0.3. Repeatable.",
         ),
     ] = None,
-    config: Config = None,
-    broker: Broker = None,
+    config: options.Config = None,
+    broker: options.Broker = None,
     to: To = None,
     at: At = None,
     wait: Wait = True,
 ) -> None:
     """Run a candidate beside the active model. Its alerts are recorded, and page no one."""
-    (desk,) = load_desks([config], broker)
-    _order(desk, monitor, "shadow", _candidate(desk, monitor, file, change or []), to, at, wait)
+    (desk,) = options.load_desks([config], broker)
+    _send(desk, monitor, "shadow", _candidate(desk, monitor, file, change or []), to, at, wait)
 
 
+@group.command()
 def compare(
     monitor: Name,
     against: Annotated[
@@ -59,14 +68,14 @@ def compare(
     alerts: Annotated[
         Path | None, typer.Option(metavar="FILE", help="A replay's alerts.jsonl, not the topic.")
     ] = None,
-    config: Config = None,
-    broker: Broker = None,
+    config: options.Config = None,
+    broker: options.Broker = None,
 ) -> None:
     """Compare the alerts of the model in shadow with those of the active one."""
     from foreshock.analysis import incidents
     from foreshock.analysis.terminal import as_text
 
-    (desk,) = load_desks([config], broker)
+    (desk,) = options.load_desks([config], broker)
     written = list(incidents.read_alerts(alerts) if alerts else _published(desk))
     for name in {monitor, against or monitor} - {alert.monitor for alert in written}:
         _type_of(desk, name)
@@ -74,19 +83,23 @@ def compare(
     print(*map(printable, heading), as_text(table, {}) or "Neither has alerted.", sep="\n")
 
 
-def _plain_order(action: str) -> Any:
+def _command_for(action: str) -> Callable[..., None]:
     def command(
         monitor: Name,
-        config: Config = None,
-        broker: Broker = None,
+        config: options.Config = None,
+        broker: options.Broker = None,
         to: To = None,
         at: At = None,
         wait: Wait = True,
     ) -> None:
-        (desk,) = load_desks([config], broker)
-        _order(desk, monitor, action, {}, to, at, wait)
+        (desk,) = options.load_desks([config], broker)
+        _send(desk, monitor, action, {}, to, at, wait)
 
     return command
+
+
+for _action, _purpose in _PLAIN_ACTIONS.items():
+    group.command(_action, help=_purpose)(_command_for(_action))
 
 
 def _type_of(desk: Desk, monitor: str) -> type[Monitor]:
@@ -129,7 +142,7 @@ def _candidate(desk: Desk, monitor: str, file: Path | None, changes: list[str]) 
     return arguments
 
 
-def _order(
+def _send(
     desk: Desk,
     monitor: str,
     action: str,
@@ -175,7 +188,7 @@ def _order(
     raise InputError("the desk has not answered; the command waits on its topic for a worker")
 
 
-def _published(desk: Desk, start: int = 0, deadline: float = 0) -> Iterator[Written]:
+def _published(desk: Desk, start: int = 0, deadline: float = 0) -> Iterator[Alert]:
     """The desk's alerts from an offset on, with those that come before the deadline."""
     from foreshock.analysis.incidents import parse_alert
     from foreshock.streams.connection import open_reader
@@ -193,16 +206,3 @@ def _published(desk: Desk, start: int = 0, deadline: float = 0) -> Iterator[Writ
                 return
             start = held.stop
             sleep(_POLL_SECONDS)
-
-
-def register(app: typer.Typer) -> None:
-    model = typer.Typer(no_args_is_help=True, help="Change a monitor's model on a running desk.")
-    model.command()(shadow)
-    model.command()(compare)
-    for action, purpose in {
-        "activate": "Let the candidate take over. The model that it replaces stays on in shadow.",
-        "rollback": "Go back to the model that was active before.",
-        "drop": "Stop the models in shadow.",
-    }.items():
-        model.command(action, help=purpose)(_plain_order(action))
-    app.add_typer(model, name="model")

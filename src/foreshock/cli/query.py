@@ -22,79 +22,77 @@ def _question(text: str, name: str) -> Any:
     return typer.Option(name, help=text, rich_help_panel="Further questions")
 
 
-def register(app: typer.Typer) -> None:
-    @app.command()
-    def query(
-        network: Annotated[
-            str, typer.Argument(help="A network or model file, or the name of one that ships.")
-        ],
-        target: Annotated[
-            str | None,
-            typer.Option("--target", "-t", metavar="NODE", help="The node to ask about."),
-        ] = None,
-        state: Annotated[
-            str | None, typer.Option(help="The target's state of interest; else its last.")
-        ] = None,
-        evidence: Annotated[
-            list[str] | None,
-            typer.Option(
-                "--evidence",
-                "-e",
-                metavar="NODE=FINDING",
-                help="A state, weights such as 0.3,0.7, or a value such as 12 or 20%. Repeatable.",
-            ),
-        ] = None,
-        meaning: Annotated[
-            Literal["likelihood", "distribution"] | None,
-            typer.Option(help="How weights are read; else as trained, or as likelihoods."),
-        ] = None,
-        diagnose: Annotated[
-            bool, _question("Which causes does the evidence point to?", "--diagnose")
-        ] = False,
-        sensitivity: Annotated[
-            bool, _question("Which findings and table entries would move it?", "--sensitivity")
-        ] = False,
-        importance: Annotated[
-            bool, _question("Which nodes say most about the target?", "--importance")
-        ] = False,
-        capital: Annotated[
-            list[float] | None,
-            _question("Capital-at-Risk at a level, such as 0.95. Repeatable.", "--capital"),
-        ] = None,
-        picture: Annotated[
-            Path | None, _question("Draw the network in an SVG, PNG or PDF file.", "--picture")
-        ] = None,
-        as_json: Annotated[bool, typer.Option("--json", help="Print JSON, unrounded.")] = False,
-    ) -> None:
-        """Ask a network what if, and why."""
-        from foreshock.analysis.scenario import FarOffWarning, Scenario
+def query(
+    network: Annotated[
+        str, typer.Argument(help="A network or model file, or the name of one that ships.")
+    ],
+    target: Annotated[
+        str | None,
+        typer.Option("--target", "-t", metavar="NODE", help="The node to ask about."),
+    ] = None,
+    state: Annotated[
+        str | None, typer.Option(help="The target's state of interest; else its last.")
+    ] = None,
+    evidence: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--evidence",
+            "-e",
+            metavar="NODE=FINDING",
+            help="A state, weights such as 0.3,0.7, or a value such as 12 or 20%. Repeatable.",
+        ),
+    ] = None,
+    meaning: Annotated[
+        Literal["likelihood", "distribution"] | None,
+        typer.Option(help="How weights are read; else as trained, or as likelihoods."),
+    ] = None,
+    diagnose: Annotated[
+        bool, _question("Which causes does the evidence point to?", "--diagnose")
+    ] = False,
+    sensitivity: Annotated[
+        bool, _question("Which findings and table entries would move it?", "--sensitivity")
+    ] = False,
+    importance: Annotated[
+        bool, _question("Which nodes say most about the target?", "--importance")
+    ] = False,
+    capital: Annotated[
+        list[float] | None,
+        _question("Capital-at-Risk at a level, such as 0.95. Repeatable.", "--capital"),
+    ] = None,
+    picture: Annotated[
+        Path | None, _question("Draw the network in an SVG, PNG or PDF file.", "--picture")
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON, unrounded.")] = False,
+) -> None:
+    """Ask a network what if, and why."""
+    from foreshock.analysis.scenario import FarOffWarning, Scenario
 
-        findings = _findings(evidence or [])
-        # They are printed with the answer instead.
-        with warnings.catch_warnings(action="ignore", category=FarOffWarning):
-            scenario = Scenario(network, findings, target=target, state=state, meaning=meaning)
-        if scenario.target is None and (state or sensitivity or importance or capital):
-            raise InputError("this question needs --target NODE")
-        if diagnose and not findings:
-            raise InputError("--diagnose needs --evidence NODE=FINDING")
-        tables = {} if (readings := scenario.readings()).empty else {"readings": readings}
-        if scenario.target:
-            tables["what_if"] = scenario.what_if()
-            if scenario.evidence:
-                tables["drivers"] = scenario.drivers()
-        if not (findings or target):
-            tables["nodes"] = _nodes(scenario)
-        if diagnose or (findings and not scenario.target):
-            tables["diagnosis"] = scenario.diagnosis()
-        if sensitivity:
-            tables |= {"sensitivity": scenario.sensitivity(), "parameters": scenario.parameters(10)}
-        if importance:
-            tables["importance"] = scenario.importance()
-        if capital:
-            tables["capital"] = scenario.capital(capital)
-        if picture:
-            scenario.picture(picture)
-        (_print_json if as_json else _print_text)(scenario, tables)
+    findings = _findings(evidence or [])
+    # They are printed with the answer instead.
+    with warnings.catch_warnings(action="ignore", category=FarOffWarning):
+        scenario = Scenario(network, findings, target=target, state=state, meaning=meaning)
+    if scenario.target is None and (state or sensitivity or importance or capital):
+        raise InputError("this question needs --target NODE")
+    if diagnose and not findings:
+        raise InputError("--diagnose needs --evidence NODE=FINDING")
+    tables = {} if (readings := scenario.readings()).empty else {"readings": readings}
+    if scenario.target:
+        tables["what_if"] = scenario.what_if()
+        if scenario.evidence:
+            tables["drivers"] = scenario.drivers()
+    if not (findings or target):
+        tables["nodes"] = _nodes(scenario)
+    if diagnose or (findings and not scenario.target):
+        tables["diagnosis"] = scenario.diagnosis()
+    if sensitivity:
+        tables |= {"sensitivity": scenario.sensitivity(), "parameters": scenario.parameters(10)}
+    if importance:
+        tables["importance"] = scenario.importance()
+    if capital:
+        tables["capital"] = scenario.capital(capital)
+    if picture:
+        scenario.picture(picture)
+    (_print_json if as_json else _print_text)(scenario, tables)
 
 
 def _findings(texts: list[str]) -> dict[str, str | list[float]]:

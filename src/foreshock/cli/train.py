@@ -6,17 +6,17 @@ from typing import Annotated, Literal
 
 import typer
 
-from foreshock.cli.replay import DateOrder, Decimal, Encoding, Where, Worksheet
+from foreshock.cli import options
+
+type Action = Literal["train", "evaluate"]
+
+ACTIONS: dict[Action, str] = {
+    "train": "Fit a model from a recipe.",
+    "evaluate": "Judge a recipe out of sample, beside its baselines.",
+}
 
 
-def register(app: typer.Typer) -> None:
-    app.command("train", help="Fit a model from a recipe.")(_command("train"))
-    app.command("evaluate", help="Judge a recipe out of sample, beside its baselines.")(
-        _command("evaluate")
-    )
-
-
-def _command(action: Literal["train", "evaluate"]) -> Callable[..., None]:
+def command_for(action: Action) -> Callable[..., None]:
     def command(
         name: Annotated[str, typer.Argument(help="A built-in recipe's name, or a recipe file.")],
         data: Annotated[
@@ -34,11 +34,11 @@ def _command(action: Literal["train", "evaluate"]) -> Callable[..., None]:
             list[str] | None,
             typer.Option("--set", metavar="KEY=VALUE", help="Change a recipe setting. Repeatable."),
         ] = None,
-        date_order: DateOrder = None,
-        decimal: Decimal = None,
-        sheet: Worksheet = None,
-        encoding: Encoding = None,
-        where: Where = None,
+        date_order: options.DateOrder = None,
+        decimal: options.Decimal = None,
+        sheet: options.Worksheet = None,
+        encoding: options.Encoding = None,
+        where: options.Where = None,
     ) -> None:
         from foreshock.files import ReadOptions
         from foreshock.training.recipes import load_job, parse_change, run
