@@ -6,6 +6,7 @@ files again: when a figure is corrected on purpose, add it to ``CORRECTED`` with
 """
 
 import asyncio
+import copy
 import json
 import lzma
 import shutil
@@ -24,7 +25,7 @@ import pytest
 
 import foreshock
 from foreshock.desk import load_desk
-from foreshock.monitors import Table
+from foreshock.engine import Engine
 from foreshock.streams.embedded import embedded
 from foreshock.streams.outputs import outputs_of
 from tests.services.kafka_broker import HOW_TO_GET, Broker, free_ports, is_installed
@@ -35,36 +36,42 @@ RELEASE = json.loads(lzma.decompress((FILES / "after.json.xz").read_bytes()))
 MONITORS = sorted({message["monitor"] for role, message in RELEASE["resumed"] if role == "scores"})
 LAST_STEP = "2008-11-28T23:59:59.999Z"
 
-RETURNS = "*return drawdown volatility beta sharpe sortino treynor"
-CORRECTED = [
+CORRECTED = {
     # A year is 52 of its bars, not 252.
-    "rolling/WEEKLY/volatility",
-    "network/WEEKLY/*",
-    "instrument_stress*/WEEKLY/*",
-    # The release's portfolio returns, stressed losses and capital were wrong.
-    *(f"portfolio/*/{metric}" for metric in RETURNS.split()),
-    "portfolio/*/stressed_*",
+    "rolling/WEEKLY/volatility": {"rel": 0.55},
+    "network/WEEKLY/probability": {"abs": 0.3},
     # LATE has no history. The benchmark's returns stood in unscaled, whatever its own volatility.
-    *(f"portfolio/unpriced/{metric}" for metric in ("exceptions", "kupiec", "christoffersen")),
-    "loss_capital/*/*",
+    "portfolio/unpriced/exceptions": {"abs": 1},
+    "portfolio/unpriced/kupiec": {"abs": 0.6},
+    "portfolio/unpriced/christoffersen": {"abs": 0.3},
+    # Stressed losses keep the benchmark's worst quarter, and are never under the plain ones.
+    "portfolio/*/stressed_*": {"rel": 2},
+    # Only watched time counts, and drift is bounded.
+    "loss_capital/*/*": {"rel": 0.2},
     # The claim "waits" has no attributes. The release scored it all the same.
-    "*_fraud/simulated-travel/*",
-    "operational_risk/simulated-travel/*",
-]
-"""``monitor/key/metric`` of figures that must stay known, but need not equal the release's."""
+    "*_fraud/simulated-travel/flagged": {"abs": 1},
+    "*_fraud/simulated-travel/surge": {"abs": 2},
+    "*_fraud/simulated-travel/*": {"abs": 0.06},
+    "operational_risk/simulated-travel/*": {"rel": 0.02},
+}
+"""``monitor/key/metric`` of figures that must stay known, and how far from the release's."""
 MAY_BE_UNKNOWN = [
     "instrument_stress*/WEEKLY/*",  # Its model is of daily bars.
-    "portfolio/hedged/treynor",  # It needs a positive beta, and this one is about zero.
     # Until LATE has two returns its volatility is unknown; after that it scales its stand-ins.
     *(f"portfolio/unpriced/{metric}" for metric in ("*var*", "*shortfall")),
 ]
-MIGRATED = {
-    "values",  # A monitor's latest scores are matched by metric.
-    "sums",  # The daily sums of claims have more measures.
-    "clock",
-    "monthly",  # A book's losses are counted by day.
-}
-"""Stored columns that are carried over in another form, or on purpose no longer kept."""
+MIGRATED = [
+    "*/fingerprint",  # It only says whether the desk file has changed.
+    "*/portfolio/board/metrics",  # There are more metrics. Scores are matched by name.
+    "*/portfolio/board/columns/values",
+    "*/state/_unsettled",  # Now `_pending`: see test_pending_labels.py.
+    "*/network/state/_keys/columns/before",  # Now `closed`.
+    "*/network/state/_keys/columns/after",  # Now `open`.
+    "*/loss_capital/*/monthly",  # Losses are now counted by day: see test_loss_capital.py.
+    "*/loss_capital/*/clock",
+    "*/loss_capital/*/forecast_at",  # So its forecast is made again.
+]
+"""The paths in the checkpoint of what is carried over in another form."""
 
 
 def with_checkpoint(folder):
@@ -114,8 +121,8 @@ def differences(messages, monitor, released=RELEASE["resumed"]):
             if expected is None or any(fnmatchcase(name, each) for each in MAY_BE_UNKNOWN):
                 continue
             value, status = standing.get(name, (None, "missing"))
-            corrected = any(fnmatchcase(name, each) for each in CORRECTED)
-            agrees = corrected or value == pytest.approx(expected, rel=1e-6, abs=1e-9)
+            bounds = (bound for each, bound in CORRECTED.items() if fnmatchcase(name, each))
+            agrees = value == pytest.approx(expected, **next(bounds, {"rel": 1e-6, "abs": 1e-9}))
             if value is None or not agrees or status not in ("live", was):
                 found.append(f"{day} {name}: {value} ({status}), was {expected} ({was})")
     return found
@@ -153,25 +160,35 @@ def test_a_monitor_goes_on_from_a_folder_checkpoint(resumed, afresh, monitor):
         assert differences(afresh, monitor), "the comparison cannot tell that the state was lost"
 
 
-def test_no_stored_column_is_passed_over(tmp_path, monkeypatch):
+def lost(stored, kept, path=""):
+    """The paths of what is stored and not kept. More may be kept, as after an array's end."""
+    if isinstance(stored, np.ndarray) and stored.dtype.names:
+        stored, kept = ({name: one[name] for name in one.dtype.names} for one in (stored, kept))
+    if isinstance(stored, dict):
+        for name, part in stored.items():
+            place = f"{path}/{name}"
+            yield from lost(part, kept[name], place) if name in kept else [place]
+        return
+    try:
+        is_array = isinstance(stored, np.ndarray)
+        np.testing.assert_equal(kept[*map(slice, stored.shape)] if is_array else kept, stored)
+    except AssertionError:
+        yield path
+
+
+def test_nothing_that_was_stored_is_passed_over(tmp_path, monkeypatch):
     """Some state, such as a drift test's sums, takes longer to show than the later events last."""
-    restore, seen, lost = Table.restore, set(), set()
+    restore, found = Engine.restore, set()
 
-    def checked(table, snapshot):
-        restore(table, snapshot)
-        for name, stored in snapshot["columns"].items():
-            seen.add(name)
-            try:
-                restored = table[name][table.add(snapshot["keys"])]
-                for field in stored.dtype.names or [...]:
-                    np.testing.assert_array_equal(restored[field], stored[field])
-            except LookupError, ValueError, AssertionError:
-                lost.add(name)
+    def checked(engine, snapshot):
+        stored = copy.deepcopy(snapshot)
+        restore(engine, snapshot)
+        found.update(lost(stored, engine.snapshot()))
 
-    monkeypatch.setattr(Table, "restore", checked)
+    monkeypatch.setattr(Engine, "restore", checked)
     run(with_checkpoint(tmp_path), events=[])
-    assert len(seen) > 50
-    assert lost - MIGRATED == set()
+    assert found, "nothing was restored"
+    assert [one for one in found if not any(fnmatchcase(one, each) for each in MIGRATED)] == []
 
 
 def test_incidents_go_on_from_a_folder_checkpoint(resumed):
