@@ -75,3 +75,29 @@ def test_keys_that_look_alike_are_named(twin):
     texts = [text for text in found(run, "assumed") if "look alike" in text]
     assert sorted(text.partition(":")[0] for text in texts) == ["books", "portfolios", "prices"]
     assert all(ascii(twin) in text for text in texts)
+
+
+def about(run, monitor):
+    return [str(one) for one in run.engine.diagnostics() if monitor in str(one)]
+
+
+def test_a_monitor_that_says_why_it_has_no_score_is_not_named_again():
+    [note] = about(start().feed(PRICES), "market_stress")
+    assert "inputs.index" in note
+    warming = start().feed([("SP500", *row[1:]) for row in PRICES])
+    assert any("it needs more bars" in note for note in about(warming, "market_stress"))
+    assert about(warming, "MarketStressHigh") == []
+
+
+def test_a_written_rule_and_a_warming_price_are_still_named_beside_that():
+    run = start(limit("probability", monitor="market_stress").replace("1e6", "0.5"))
+    run.feed([("SP500", *row[1:]) for row in PRICES])
+    subjects = {text.partition(":")[0] for text in found(run, "unjudged")}
+    assert subjects == {"rules.Limit", "rules.InstrumentStressHigh"}
+
+
+def test_the_series_that_scores_go_without_are_named_in_one_note():
+    run = start().feed([("SP500", *row[1:]) for row in PRICES])
+    [note] = about(run, "rates/VIX")
+    assert "market_stress" in note
+    assert "market_crisis" in note

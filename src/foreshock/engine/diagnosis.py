@@ -1,7 +1,7 @@
 """Finding what a desk is not watching although its user may think that it is."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from fnmatch import fnmatchcase
 
 import numpy as np
@@ -34,16 +34,20 @@ class Diagnosis:
 
     def everything(self) -> list[Diagnostic]:
         """Unordered, and a limit that cannot be judged stands twice."""
-        unjudged = [
-            found for runner, alarm in self._risk_alarms() for found in _unknown(runner, alarm)
-        ]
+        reported = list(self._reported())
+        # A monitor's own account of what it lacks is better than the general one.
+        explained = {
+            one.subject.removeprefix("monitors.")
+            for one in reported
+            if one.kind in ("unjudged", "unmatched", "missing_input")
+        }
         return [
             *self.faults(),
             *self._unmatched_keys(),
             *self._look_alikes(),
-            *self._missing_inputs(),
-            *self._reported(),
-            *unjudged,
+            *self._missing_inputs(explained),
+            *reported,
+            *self._unjudged(explained),
         ]
 
     def faults(self) -> list[Diagnostic]:
@@ -83,11 +87,13 @@ class Diagnosis:
                 if name in self._desk.rules and runner.monitor.scope != "feed":
                     yield runner, alarm
 
-    def _risk_alarms(self) -> Iterator[tuple[MonitorRunner, Alarm]]:
+    def _unjudged(self, explained: Container[str]) -> Iterator[Diagnostic]:
         for runner in self._runners():
+            # With several keys, its account may be of another than the unknown ones.
+            is_said = runner.name in explained and len(runner.board.table) == 1
             for name, alarm in runner.alarms.items():
-                if alarm.rule.route == "risk" or name in self._desk.rules:
-                    yield runner, alarm
+                if name in self._desk.rules or (alarm.rule.route == "risk" and not is_said):
+                    yield from _unknown(runner, alarm)
 
     def _unmatched_keys(self) -> Iterator[Diagnostic]:
         for runner, alarm in self._written_alarms():
@@ -112,20 +118,22 @@ class Diagnosis:
             except Exception:
                 logger.exception("monitor %s could not diagnose itself", runner.name)
 
-    def _missing_inputs(self) -> Iterator[Diagnostic]:
+    def _missing_inputs(self, explained: Container[str]) -> Iterator[Diagnostic]:
         idle: dict[str, list[str]] = {}
+        partial = []
         for runner in self._runners():
             inputs = runner.monitor.inputs if runner.monitor.scope not in ("feed", "model") else ()
             absent = [one for one in inputs if one.kind in KINDS and self._lacks(runner, one)]
             names = [f"{one.kind}/{one.key}" if one.key else one.kind for one in absent]
-            if not len(runner.board.table):
-                # The first is the one that it scores; the others are only evidence.
-                for name in names[:1]:
-                    idle.setdefault(name, []).append(runner.name)
-            elif keyed := [name for name in names if "/" in name]:
-                cause = f"it is scoring without {listed(keyed)}"
-                fix = "Send them, or give their names on this desk in the monitor's table"
-                yield Diagnostic("missing_input", f"monitors.{runner.name}", cause, fix)
+            keyed = [name for name in names if "/" in name]
+            if len(runner.board.table):
+                partial += [f"{runner.name} lacks {listed(keyed)}"] if keyed else []
+            # The first is the one that it scores; the others are only evidence.
+            elif names and not (names[0] in keyed and runner.name in explained):
+                idle.setdefault(names[0], []).append(runner.name)
+        if partial:
+            fix = "Send them, or give their names on this desk in the monitor's table"
+            yield Diagnostic("missing_input", "monitors", "; ".join(partial), fix)
         if idle:
             wants = [f"{listed(monitors)} ({name})" for name, monitors in idle.items()]
             cause = f"these have no input, and score nothing: {'; '.join(wants)}"
