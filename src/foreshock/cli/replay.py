@@ -2,12 +2,15 @@
 
 from collections import Counter
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from foreshock.cli import options
 from foreshock.text import printable
+
+if TYPE_CHECKING:
+    from foreshock.replays import Recorder
 
 Out = Annotated[
     Path, typer.Option(metavar="DIR", help="Gets scores.csv, alerts.jsonl and report.html.")
@@ -37,8 +40,9 @@ def replay(
 ) -> None:
     """Run history files through a desk, and see the alerts that it would have raised."""
     from foreshock.desk import load_desk
-    from foreshock.files import ReadOptions
-    from foreshock.replays import replay_to_folder
+    from foreshock.engine import Engine
+    from foreshock.files import ReadOptions, Timeline
+    from foreshock.replays import Recorder, outcomes
 
     sources = options.event_files(
         prices=prices,
@@ -49,14 +53,13 @@ def replay(
         commands=commands,
     )
     reading = ReadOptions.from_flags(date_order, decimal, timezone, sheet, column, encoding, where)
-    summary = replay_to_folder(load_desk(config), sources, reading, out, every_step)
-    print(f"Replayed {summary.events:,} events. Alerts fired: {len(summary.incidents):,}")
-    fired = Counter(f"{incident.rule} ({incident.route})" for incident in summary.incidents)
-    for rule, count in fired.most_common():
-        print(f"{count:>9,}  {rule}")
-    for note in (*summary.diagnostics, *summary.moves):
-        print(f"Note: {printable(str(note))}")
-    print(f"Report: {summary.report}")
+    desk = load_desk(config)
+    with Timeline(sources, reading) as timeline:
+        engine = Engine(timeline.reconcile(desk, declare=True))
+        with Recorder(engine, out, every_step=every_step) as recorder:
+            for outcome in outcomes(engine, timeline):
+                recorder.record(outcome)
+            _summarise(f"{len(timeline):,} events", recorder, recorder.finish(timeline))
 
 
 def replay_log(
@@ -79,4 +82,14 @@ def replay_log(
         with Recorder(state.engine, out, title=title, every_step=every_step) as recorder:
             for frame in track(logged_frames(reader, state), "Replaying"):
                 recorder.record(state.engine.step(frame))
-            print(f"Report: {recorder.finish()}")
+            _summarise("the log", recorder, recorder.finish())
+
+
+def _summarise(what: str, recorder: Recorder, report: Path) -> None:
+    fired = Counter(f"{one.rule} ({one.route})" for one in recorder.incidents.all)
+    print(f"Replayed {what}. Alerts fired: {fired.total():,}")
+    for rule, count in fired.most_common():
+        print(f"{count:>9,}  {rule}")
+    for note in (*recorder.diagnostics, *recorder.moves):
+        print(f"Note: {printable(str(note))}")
+    print(f"Report: {report}")

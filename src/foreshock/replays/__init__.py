@@ -1,6 +1,6 @@
 """Replaying history through the engine, and recording what it would have said."""
 
 from foreshock.replays.recorder import Recorder
-from foreshock.replays.run import Replay, replay, replay_to_folder
+from foreshock.replays.run import Replay, outcomes, replay
 
-__all__ = ["Recorder", "Replay", "replay", "replay_to_folder"]
+__all__ = ["Recorder", "Replay", "outcomes", "replay"]

@@ -7,8 +7,9 @@ import numpy as np
 
 from foreshock.arrays import Floats, Ints
 from foreshock.desk.rules import Rule
+from foreshock.engine.incidents import Incident
 from foreshock.monitors import Output
-from foreshock.replays.incidents import SEVERITIES, Incident
+from foreshock.replays.incidents import SEVERITIES
 from foreshock.replays.plot_data import PlotData
 from foreshock.reports import COLOURS
 from foreshock.times import DAY

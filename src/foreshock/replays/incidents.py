@@ -5,10 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from foreshock.engine.incidents import Incident, Incidents
+from foreshock.engine.incidents import Incident
 from foreshock.times import DAY, format_duration, format_time
-
-__all__ = ["SEVERITIES", "Incident", "Incidents", "format_moment", "incident_table", "rule_table"]
 
 SEVERITIES = ("critical", "warning", "info")
 _DAYS_TO_A_YEAR = 365.25

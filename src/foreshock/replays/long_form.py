@@ -19,7 +19,7 @@ class LongForm:
     """For a store whose run has ended, so that all its monitors, keys and metrics are known."""
 
     def __init__(self, store: ScoreStore) -> None:
-        self._dated = store.grain is None
+        self._store, self._dated = store, store.grain is None
         sources = store.sources()
         self._names = {
             "monitor": _sorted([[source.monitor] for source in sources]),
@@ -47,7 +47,11 @@ class LongForm:
             _, ends, text = lines.buffers()
             write(text[: np.frombuffer(ends, np.int32)[len(lines)]])
 
-    def frame(self, batches: Sequence[ScoreBatch]) -> pd.DataFrame:
+    def frame(self) -> pd.DataFrame:
+        frames = [self._frame(batches) for _, batches in self._store.batches()]
+        return pd.concat(frames or [self._frame([])], ignore_index=True)
+
+    def _frame(self, batches: Sequence[ScoreBatch]) -> pd.DataFrame:
         columns = self._columns(batches)
         times = pd.DatetimeIndex(columns["time"].astype("datetime64[ms]"))
         named = {

@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Self
 
 import msgspec
-import pandas as pd
 
 from foreshock.diagnostics import Diagnostic, by_seriousness
 from foreshock.engine import Engine, Outcome
+from foreshock.engine.incidents import Incidents
+from foreshock.files import Timeline
 from foreshock.progress import progress
-from foreshock.replays.incidents import Incidents
 from foreshock.replays.long_form import COLUMNS, LongForm
 from foreshock.replays.plot_data import PlotData
 from foreshock.replays.report import Run, build_report
@@ -82,13 +82,11 @@ class Recorder:
             fields = msgspec.structs.asdict(notice) | {"time": format_time(notice.time)}
             self._notices.write(msgspec.json.encode(fields) + b"\n")
 
-    def finish(
-        self, inputs: pd.DataFrame | None = None, of_inputs: Sequence[Diagnostic] = ()
-    ) -> Path:
-        """Write the files and return the report's path. ``inputs`` is shown at the report's end."""
-        if inputs is not None:
-            self._run.inputs = inputs
-        self.diagnostics = by_seriousness([*of_inputs, *self._run.engine.diagnostics()])
+    def finish(self, timeline: Timeline | None = None) -> Path:
+        """Write the files and return the report's path. ``timeline`` is what was replayed."""
+        if timeline is not None:
+            self._run.inputs, self.diagnostics = timeline.inputs, list(timeline.diagnostics)
+        self.diagnostics = by_seriousness([*self.diagnostics, *self._run.engine.diagnostics()])
         self._run.diagnostics = self.diagnostics
         plots = self._write_scores()
         with progress("Drawing the report"):

@@ -2,7 +2,8 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -10,10 +11,12 @@ import pandas as pd
 from foreshock.desk.rules import Rule
 from foreshock.diagnostics import Diagnostic
 from foreshock.engine import Engine
+from foreshock.engine.incidents import Incident
 from foreshock.feeds.status import STATUS_NAMES
+from foreshock.files.timeline import Input
 from foreshock.monitors import Output
 from foreshock.replays.charts import draw_alert_counts, draw_metric, set_margins, shade_incidents
-from foreshock.replays.incidents import Incident, format_moment, incident_table, rule_table
+from foreshock.replays.incidents import format_moment, incident_table, rule_table
 from foreshock.replays.plot_data import PlotData
 from foreshock.reports import Report
 from foreshock.times import format_duration
@@ -36,7 +39,7 @@ class Run:
     incidents: Sequence[Incident]
     first: int
     last: int
-    inputs: pd.DataFrame = field(default_factory=pd.DataFrame)
+    inputs: Sequence[Input] = ()
     diagnostics: Sequence[Diagnostic] = ()
 
     def featured_keys(self) -> list[str]:
@@ -59,8 +62,7 @@ class Run:
 def build_report(run: Run, plots: Sequence[PlotData]) -> Report:
     period = f"{format_moment(run.first)} to {format_moment(run.last)}, UTC" if plots else ""
     report = Report(run.title, period)
-    for note in run.notes:
-        report.note(note)
+    report.note(*run.notes)
     routes = Counter(one.route for one in run.incidents)
     view = run.engine.view
     report.facts(
@@ -219,8 +221,19 @@ def _add_keys(report: Report, run: Run, plots: Sequence[PlotData]) -> None:
 
 def _add_setting(report: Report, run: Run, plots: Sequence[PlotData]) -> None:
     report.heading("Inputs and monitors")
-    if len(run.inputs):
-        report.table(run.inputs[:_KEYS_SHOWN])
+    inputs = [
+        {
+            "Input": Path(found.name).name,
+            "Kind": found.kind,
+            "Events": found.events,
+            "Keys": len(found.keys) or None,
+            "From": format_moment(found.first_time),
+            "To": format_moment(found.last_time),
+        }
+        for found in run.inputs[:_KEYS_SHOWN]
+    ]
+    if inputs:
+        report.table(pd.DataFrame(inputs))
     plot_of = {plot.monitor: plot for plot in plots}
     rows = []
     for name, monitor in run.engine.monitors.items():

@@ -1,8 +1,7 @@
 """History through the live engine, with no broker and no clock."""
 
-import logging
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import closing
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -17,17 +16,14 @@ from foreshock.engine import Alert, Engine, Outcome
 from foreshock.engine.framing import stream_frames
 from foreshock.errors import InputError
 from foreshock.files import ReadOptions, Source, Timeline
+from foreshock.files.omissions import log
 from foreshock.monitors import Notice
 from foreshock.progress import progress
-from foreshock.replays.incidents import Incident, format_moment
 from foreshock.replays.long_form import LongForm
 from foreshock.replays.recorder import Recorder
 from foreshock.replays.score_store import ScoreStore
-from foreshock.text import printable
 
 type Sources = Source | Sequence[Source] | None
-
-logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -39,15 +35,6 @@ class Replay:
     notices: pd.DataFrame
     diagnostics: pd.DataFrame
     """What was left out, assumed or not judged: ``kind``, ``subject``, ``cause`` and ``fix``."""
-
-
-@dataclass(frozen=True)
-class Summary:
-    events: int
-    incidents: Sequence[Incident]
-    diagnostics: Sequence[Diagnostic]
-    report: Path
-    moves: Sequence[str]
 
 
 def replay(
@@ -78,56 +65,25 @@ def replay(
     sources = _listed(given | {"positions": positions, "commands": commands})
     alerts: list[Alert] = []
     notices: list[Notice] = []
-    with closing(ScoreStore(desk, int(desk.step) if every_step else None)) as store:
-
-        def keep(outcome: Outcome) -> None:
-            alerts.extend(outcome.alerts)
-            notices.extend(outcome.notices)
+    with Timeline(sources, ReadOptions(**reading)) as timeline, ExitStack() as held:
+        engine = Engine(timeline.reconcile(desk, declare=True))
+        grain = int(desk.step) if every_step else None
+        store = held.enter_context(closing(ScoreStore(engine.desk, grain)))
+        if out is not None:
+            recorder = held.enter_context(Recorder(engine, Path(out), every_step=every_step))
+        for outcome in outcomes(engine, timeline):
+            alerts += outcome.alerts
+            notices += outcome.notices
             for scores in outcome.scores:
                 store.add(scores)
-
-        options = ReadOptions(**reading)
+            if out is not None:
+                recorder.record(outcome)
         if out is not None:
-            found = replay_to_folder(
-                desk, sources, options, Path(out), every_step, keep
-            ).diagnostics
-        else:
-            with Timeline(sources, options) as timeline:
-                engine = Engine(timeline.reconcile(desk, declare=True))
-                for outcome in outcomes(engine, timeline):
-                    keep(outcome)
-            found = by_seriousness([*timeline.diagnostics, *engine.diagnostics()])
-        long_form = LongForm(store)
-        frames = [long_form.frame(pages) for _, pages in store.batches()] or [long_form.frame([])]
-    scores = pd.concat(frames, ignore_index=True)
-    for one in found:
-        if one.kind in ("failed", "unmatched", "ignored"):
-            logger.warning("%s", printable(str(one)))
-    return Replay(scores, _frame(alerts, Alert), _frame(notices, Notice), _frame(found, Diagnostic))
-
-
-def replay_to_folder(
-    desk: Desk,
-    sources: Sequence[tuple[str, Source]],
-    options: ReadOptions,
-    folder: Path,
-    every_step: bool = False,
-    also: Callable[[Outcome], None] = lambda outcome: None,
-) -> Summary:
-    """Replay in bounded memory. ``also`` is shown each outcome."""
-    with (
-        Timeline(sources, options) as timeline,
-        Recorder(
-            engine := Engine(timeline.reconcile(desk, declare=True)), folder, every_step=every_step
-        ) as recorder,
-    ):
-        for outcome in outcomes(engine, timeline):
-            recorder.record(outcome)
-            also(outcome)
-        report = recorder.finish(_described(timeline), timeline.diagnostics)
-        return Summary(
-            len(timeline), recorder.incidents.all, recorder.diagnostics, report, recorder.moves
-        )
+            recorder.finish(timeline)
+        found = by_seriousness([*timeline.diagnostics, *engine.diagnostics()])
+        table = LongForm(store).frame()
+    log(one for one in found if one.kind in ("failed", "unmatched", "ignored"))
+    return Replay(table, _frame(alerts, Alert), _frame(notices, Notice), _frame(found, Diagnostic))
 
 
 def outcomes(engine: Engine, timeline: Timeline) -> Iterator[Outcome]:
@@ -153,20 +109,6 @@ def _listed(given: Mapping[str, Any]) -> list[tuple[str, Source]]:
         for source in (some if isinstance(some, list | tuple) else [some])
         if source is not None
     ]
-
-
-def _described(timeline: Timeline) -> pd.DataFrame:
-    return pd.DataFrame(
-        {
-            "Input": Path(found.name).name,
-            "Kind": found.kind,
-            "Events": found.events,
-            "Keys": len(found.keys) or None,
-            "From": format_moment(found.first_time),
-            "To": format_moment(found.last_time),
-        }
-        for found in timeline.inputs
-    )
 
 
 def _frame(records: Sequence[msgspec.Struct], record_type: type[msgspec.Struct]) -> pd.DataFrame:
