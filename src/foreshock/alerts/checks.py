@@ -8,8 +8,9 @@ import aiohttp
 import msgspec
 
 from foreshock.alerts.alertmanager import Alertmanager, access
-from foreshock.alerts.target import DeliveryError, Target
-from foreshock.alerts.webhook import Webhook, webhook_url
+from foreshock.alerts.notifier import open_targets
+from foreshock.alerts.target import DeliveryError
+from foreshock.alerts.webhook import webhook_url
 from foreshock.desk import Desk
 from foreshock.desk.paging import Paging
 from foreshock.desk.rules import Route
@@ -41,10 +42,7 @@ async def send_test_page(desk: Desk, route: Route) -> dict[str, str | None]:
     """What went wrong with each target, or None. The page expires by itself."""
     brief = msgspec.structs.replace(desk.paging, resend=Duration(MINUTE), expiry=_TEST_PAGE_LASTS)
     desk = msgspec.structs.replace(desk, paging=brief)
-    async with aiohttp.ClientSession() as near, aiohttp.ClientSession(trust_env=True) as far:
-        targets: list[Target] = [Alertmanager(each, desk, near) for each in brief.alertmanagers]
-        if url := webhook_url(brief):
-            targets.append(Webhook(url, brief, far))
+    async with open_targets(desk) as targets:
         if not targets:
             raise DeskError(
                 f"the desk {desk.name} pages only the console: give [paging] its alertmanagers, "

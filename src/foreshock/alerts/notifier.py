@@ -3,23 +3,39 @@
 import asyncio
 import logging
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
+from functools import cache, partial
 from typing import Self
 
 import aiohttp
-from prometheus_client import CollectorRegistry
-from prometheus_client.core import GaugeMetricFamily
+from prometheus_client import CollectorRegistry, Gauge
 
 from foreshock.alerts.alertmanager import Alertmanager, Labels
 from foreshock.alerts.console import print_alerts
 from foreshock.alerts.target import Target
 from foreshock.alerts.webhook import Webhook, webhook_url
+from foreshock.desk import Desk
 from foreshock.engine import Alert, Engine
 from foreshock.feeds.status import LIVE
 
 _log = logging.getLogger(__name__)
 
 _LAST_FLUSH_SECONDS = 3
+
+
+@asynccontextmanager
+async def open_targets(
+    desk: Desk, has_cleared: Callable[[Labels], bool] | None = None
+) -> AsyncIterator[list[Target]]:
+    # Alertmanager is a neighbour, while a webhook is usually reached through the site's proxy.
+    async with aiohttp.ClientSession() as near, aiohttp.ClientSession(trust_env=True) as far:
+        targets: list[Target] = [
+            Alertmanager(address, desk, near, has_cleared) for address in desk.paging.alertmanagers
+        ]
+        if url := webhook_url(desk.paging):
+            targets.append(Webhook(url, desk.paging, far))
+        yield targets
 
 
 class Notifier:
@@ -32,23 +48,20 @@ class Notifier:
     def __init__(self, engine: Engine, registry: CollectorRegistry | None = None) -> None:
         self._engine = engine
         self._registry = registry
+        self._held = AsyncExitStack()
         self._targets: list[Target] = []
         self._loops: list[asyncio.Task[None]] = []
 
     async def start(self) -> None:
         desk = self._engine.desk
-        # Alertmanager is a neighbour, while a webhook is usually reached through the site's proxy.
-        self._sessions = near, far = aiohttp.ClientSession(), aiohttp.ClientSession(trust_env=True)
-        self._targets = [
-            Alertmanager(address, desk, near, self._has_cleared)
-            for address in desk.paging.alertmanagers
-        ]
-        if url := webhook_url(desk.paging):
-            self._targets.append(Webhook(url, desk.paging, far))
+        self._targets = await self._held.enter_async_context(open_targets(desk, self._has_cleared))
         self.notify(self._engine.firing())
         self._loops = [asyncio.create_task(target.deliver_forever()) for target in self._targets]
         if self._registry:
-            self._registry.register(self)
+            gauge = _paging_up(self._registry)
+            for target in self._targets:
+                gauge.labels(desk.name, target.name).set_function(partial(getattr, target, "up"))
+            self._held.callback(gauge.remove_by_labels, {"desk": desk.name})
 
     def notify(self, alerts: Sequence[Alert]) -> None:
         """Hand over a step's alerts. It never waits for the network."""
@@ -58,8 +71,6 @@ class Notifier:
             print_alerts(alerts)
 
     async def stop(self) -> None:
-        if self._registry:
-            self._registry.unregister(self)
         # The loops go last, since a request that was cut short would be sent twice.
         flushes = (asyncio.wait_for(each.flush(), _LAST_FLUSH_SECONDS) for each in self._targets)
         failures = await asyncio.gather(*flushes, return_exceptions=True)
@@ -69,8 +80,7 @@ class Notifier:
         for target, failure in zip(self._targets, failures, strict=True):
             if failure:
                 _log.warning("stopping without having reached %s", target.name)
-        for session in self._sessions:
-            await session.close()
+        await self._held.aclose()
 
     async def __aenter__(self) -> Self:
         await self.start()
@@ -89,16 +99,9 @@ class Notifier:
         value = runner.board.value(labels["key"], alarm.rule.metric)
         return not math.isnan(value) and runner.board.table["status"][row] == LIVE
 
-    def describe(self) -> list[GaugeMetricFamily]:
-        """Nothing, so that the notifiers of several desks may share a registry."""
-        return []
 
-    def collect(self) -> Iterator[GaugeMetricFamily]:
-        family = GaugeMetricFamily(
-            "foreshock_paging_up",
-            "Whether the last attempt to reach a paging target succeeded",
-            labels=["desk", "target"],
-        )
-        for target in self._targets:
-            family.add_metric([self._engine.desk.name, target.name], target.up)
-        yield family
+@cache
+def _paging_up(registry: CollectorRegistry) -> Gauge:
+    """One for all the desks of a worker."""
+    meaning = "Whether the last attempt to reach a paging target succeeded"
+    return Gauge("foreshock_paging_up", meaning, ["desk", "target"], registry=registry)

@@ -155,8 +155,7 @@ def omissions(result: Backtest) -> list[str]:
 def write_report(result: Backtest, path: Path) -> Path:
     report = Report("Alert back-test")
     report.text(definition(result.terms))
-    for note in CAVEAT, *omissions(result):
-        report.note(note)
+    report.note(CAVEAT, *omissions(result))
     if not result.rules.empty:
         report.heading("Rules, each beside a plain volatility threshold")
         report.table(result.rules, formats=FORMATS)

@@ -1,4 +1,8 @@
-"""A picture of a network: causes above effects, and a bar for each state."""
+"""A picture of a network: causes above effects, and a bar for each state.
+
+The layout is Sugiyama's. Of the libraries for it, fast-sugiyama draws wider pictures, and igraph
+and grandalf are under the GPL.
+"""
 
 from collections.abc import Callable, Collection
 from itertools import pairwise
@@ -42,7 +46,7 @@ def draw(
             f"a picture has room for {MAX_NODES_DRAWN} nodes, not {len(network.nodes)}"
         )
     layers, routes = _layers(network)
-    across = _untangle(layers, routes)
+    across = _barycentres(layers, routes)
     tops, bottoms, depth = {}, {}, 0.0
     for layer in layers:
         heights = {s: _height(network.nodes[s[0]]) for s in layer if s[0] == s[1]}
@@ -87,7 +91,7 @@ def _layers(network: Network) -> tuple[list[list[Slot]], list[list[Slot]]]:
     return layers, routes
 
 
-def _untangle(layers: list[list[Slot]], routes: list[list[Slot]]) -> dict[Slot, float]:
+def _barycentres(layers: list[list[Slot]], routes: list[list[Slot]]) -> dict[Slot, float]:
     """Move each slot towards the mean of its neighbours, sweeping down and up in turn."""
     neighbours: dict[Slot, list[Slot]] = {slot: [] for layer in layers for slot in layer}
     for route in routes:

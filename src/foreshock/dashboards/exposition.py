@@ -5,10 +5,8 @@ the cost of a scrape. The samples of a column share all labels but one, so here 
 """
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
-
-from prometheus_client import CollectorRegistry, Metric, generate_latest
 
 
 @dataclass(frozen=True)
@@ -47,23 +45,6 @@ def columns_text(columns: Iterable[Column]) -> bytes:
             heading = f"# HELP {name} {_escaped(column.meaning)}\n# TYPE {name} {kind}\n"
             families.setdefault(name, [heading]).extend(lines)
     return "".join(map("".join, families.values())).encode()
-
-
-def registry_text(registry: CollectorRegistry) -> bytes:
-    """As ``generate_latest``, but collectors may share a name, as several desks' notifiers do."""
-    return generate_latest(_Merged(registry))
-
-
-@dataclass(frozen=True)
-class _Merged:
-    registry: CollectorRegistry
-
-    def collect(self) -> Iterator[Metric]:
-        families: dict[str, Metric] = {}
-        for family in self.registry.collect():
-            if (first := families.setdefault(family.name, family)) is not family:
-                first.samples += family.samples
-        return iter(families.values())
 
 
 def _escaped(text: str) -> str:

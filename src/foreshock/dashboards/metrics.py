@@ -11,8 +11,9 @@ from itertools import product
 from typing import get_args
 
 import numpy as np
+from prometheus_client import generate_latest
 
-from foreshock.dashboards.exposition import Column, columns_text, registry_text
+from foreshock.dashboards.exposition import Column, columns_text
 from foreshock.dashboards.freshness import count_statuses, freshness
 from foreshock.dashboards.live import LiveDesk, LiveDesks
 from foreshock.dashboards.ranking import worst_rows
@@ -67,7 +68,7 @@ class Scrape:
     """Copies what it needs when it is made, so that ``text`` can run while the desks step."""
 
     def __init__(self, live: LiveDesks, with_scores: bool) -> None:
-        self._service = registry_text(live.registry)
+        self._service = generate_latest(live.registry)
         self._columns: list[Column] = []
         for name, desk in live.desks.items():
             self._desk(desk, {"desk": name}, with_scores)

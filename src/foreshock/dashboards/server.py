@@ -3,8 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
-from importlib.resources import files
-from pathlib import PurePath
+from pathlib import Path
 
 import msgspec
 from aiohttp import web
@@ -24,12 +23,7 @@ type Check = Callable[[], str | None]
 """Gives None if all is well, and otherwise the reason."""
 
 _MOST_ROWS = 1000
-_TYPES = {
-    ".html": "text/html",
-    ".css": "text/css",
-    ".js": "text/javascript",
-    ".svg": "image/svg+xml",
-}
+_PAGE = Path(__file__).with_name("page")
 _HEADERS = {
     "Cache-Control": "no-store",
     "Content-Security-Policy": "default-src 'self'; base-uri 'none'; form-action 'none'",
@@ -44,16 +38,17 @@ async def serve(
     """Yields the page's address. While ``ready`` objects, scores are not shown as current."""
     app = web.Application(middlewares=[guard(settings)])
     app.on_response_prepare.append(_add_headers)
-    answers = _Answers(live, ready)
+    handlers = _Handlers(live, ready)
     app.add_routes(
         [
-            *_page(),
-            web.get("/api/v1/desks", answers.desks),
-            web.get("/api/v1/desks/{desk}", answers.overview),
-            web.get("/api/v1/desks/{desk}/alerts", answers.alerts),
-            web.get("/api/v1/desks/{desk}/monitors/{monitor}", answers.scores),
-            web.get("/api/v1/desks/{desk}/monitors/{monitor}/detail", answers.detail),
-            web.get("/metrics", answers.metrics),
+            web.get("/", _file(_PAGE / "index.html")),
+            *(web.get(f"/page/{path.name}", _file(path)) for path in _PAGE.iterdir()),
+            web.get("/api/v1/desks", handlers.desks),
+            web.get("/api/v1/desks/{desk}", handlers.overview),
+            web.get("/api/v1/desks/{desk}/alerts", handlers.alerts),
+            web.get("/api/v1/desks/{desk}/monitors/{monitor}", handlers.scores),
+            web.get("/api/v1/desks/{desk}/monitors/{monitor}/detail", handlers.detail),
+            web.get("/metrics", handlers.metrics),
             web.get("/healthz", _probe(healthy)),
             web.get("/readyz", _probe(ready)),
         ]
@@ -74,7 +69,7 @@ async def serve(
         await runner.cleanup()
 
 
-class _Answers:
+class _Handlers:
     def __init__(self, live: LiveDesks, ready: Check) -> None:
         self._live = live
         self._ready = ready
@@ -89,10 +84,10 @@ class _Answers:
         return self._json({"alerts": api.encoded(by_urgency(self._desk(request).engine.firing()))})
 
     async def scores(self, request: web.Request) -> web.Response:
-        return self._json(api.scores(self._seat(request), _MOST_ROWS))
+        return self._json(api.scores(self._runner(request), _MOST_ROWS))
 
     async def detail(self, request: web.Request) -> web.Response:
-        runner = self._seat(request)
+        runner = self._runner(request)
         key, metric = request.query.get("key", ""), request.query.get("metric")
         if key not in runner.board.table.row_of:
             raise _not_found(f"{runner.name} has no key {key!r}")
@@ -113,7 +108,7 @@ class _Answers:
             raise _not_found(f"this worker is not running a desk named {name!r}")
         return self._live.desks[name]
 
-    def _seat(self, request: web.Request) -> MonitorRunner:
+    def _runner(self, request: web.Request) -> MonitorRunner:
         runners, name = self._desk(request).engine.registry.runners, request.match_info["monitor"]
         if name not in runners:
             raise _not_found(f"this desk has no monitor named {name!r}")
@@ -132,16 +127,11 @@ def _not_found(cause: str) -> web.HTTPNotFound:
     return web.HTTPNotFound(text=text, content_type="application/json")
 
 
-def _page() -> list[web.RouteDef]:
-    def route(name: str, body: bytes) -> web.RouteDef:
-        async def answer(_: web.Request) -> web.Response:
-            kind = _TYPES[PurePath(name).suffix]
-            return web.Response(body=body, content_type=kind, charset="utf-8")
+def _file(path: Path) -> Handler:
+    async def answer(_: web.Request) -> web.FileResponse:
+        return web.FileResponse(path)
 
-        return web.get("/" if name == "index.html" else f"/page/{name}", answer)
-
-    folder = files("foreshock.dashboards") / "page"
-    return [route(file.name, file.read_bytes()) for file in folder.iterdir()]
+    return answer
 
 
 def _probe(check: Check) -> Handler:

@@ -8,12 +8,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from string import ascii_uppercase
 
-from grafana_foundation_sdk.builders import bargauge, common, prometheus, stat, timeseries
+from grafana_foundation_sdk.builders import bargauge, common, prometheus, timeseries
 from grafana_foundation_sdk.builders import dashboard as build
+from grafana_foundation_sdk.builders.stat import Panel as Stat
 from grafana_foundation_sdk.models import common as options
 from grafana_foundation_sdk.models import dashboard as model
 
-type Panel = stat.Panel | bargauge.Panel | timeseries.Panel
+type Panel = Stat | bargauge.Panel | timeseries.Panel
 
 SOURCE = options.DataSourceRef(type_val="prometheus", uid="${datasource}")
 ALARM, CAUTION, QUIET, UNKNOWN = "dark-red", "dark-orange", "dark-blue", "purple"
@@ -30,7 +31,7 @@ class Query:
     dashed: bool = False
 
 
-def figure(
+def stat(
     title: str,
     queries: Sequence[Query],
     unit: str = "none",
@@ -39,9 +40,9 @@ def figure(
     colours: Mapping[float, str] | None = None,
     words: Mapping[int, str] | None = None,
     absent: str = "UNKNOWN",
-) -> stat.Panel:
+) -> Stat:
     """A large number. ``colours`` apply from each level up; below them all it is quiet."""
-    panel = _panel(stat.Panel(), title, queries, unit, about, instant=True)
+    panel = _panel(Stat(), title, queries, unit, about, instant=True)
     named = any(query.legend for query in queries)
     # Grafana paints a panel that has no data with the base step.
     levels = [(None, UNKNOWN), (-1e300, QUIET), *(colours or {}).items()]
@@ -59,7 +60,7 @@ def figure(
     )
 
 
-def bars(
+def bar_gauge(
     title: str, queries: Sequence[Query], unit: str, *, about: str = "", full: float | None = None
 ) -> bargauge.Panel:
     panel = _panel(bargauge.Panel(), title, queries, unit, about, instant=True)
@@ -77,7 +78,7 @@ def bars(
     )
 
 
-def course(
+def time_series(
     title: str,
     queries: Sequence[Query],
     unit: str = "none",
@@ -103,7 +104,7 @@ def course(
     return panel.no_value("Nothing known").line_width(2).span_nulls(False).legend(legend)
 
 
-def _panel[Kind: (stat.Panel, bargauge.Panel, timeseries.Panel)](
+def _panel[Kind: (Stat, bargauge.Panel, timeseries.Panel)](
     panel: Kind, title: str, queries: Sequence[Query], unit: str, about: str, instant: bool
 ) -> Kind:
     panel.title(title).description(about).datasource(SOURCE)

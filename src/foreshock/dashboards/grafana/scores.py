@@ -3,7 +3,15 @@
 from collections.abc import Iterator
 
 from foreshock.dashboards.catalogue import Declared
-from foreshock.dashboards.grafana.panels import ALARM, QUIET, Panel, Query, bars, course, figure
+from foreshock.dashboards.grafana.panels import (
+    ALARM,
+    QUIET,
+    Panel,
+    Query,
+    bar_gauge,
+    stat,
+    time_series,
+)
 from foreshock.dashboards.metrics import is_in_days, metric_name
 from foreshock.monitors import Output
 
@@ -52,21 +60,21 @@ def _coloured(expression: str, legend: str) -> list[Query]:
     ]
 
 
-def headline_figure(monitor: Declared) -> Panel:
+def headline_stat(monitor: Declared) -> Panel:
     output = monitor.outputs[0]
     queries = _coloured(score(monitor, output.name), "")
     title = with_horizon(monitor.name, output)
-    return figure(title, queries, output.unit, about=output.meaning).decimals(0)
+    return stat(title, queries, output.unit, about=output.meaning).decimals(0)
 
 
 def worst_keys(monitor: Declared, most: int, title: str) -> Panel:
     output = monitor.outputs[0]
     worst = f"{_extreme(monitor, output)}({most}, {score(monitor, output.name)})"
     queries = _coloured(worst, _legend(monitor))
-    return bars(title, queries, output.unit, about=output.meaning)
+    return bar_gauge(title, queries, output.unit, about=output.meaning)
 
 
-def score_course(monitor: Declared, output: Output, title: str) -> Panel:
+def score_series(monitor: Declared, output: Output, title: str) -> Panel:
     """With a band, one key is drawn: the market's, or the one chosen. Otherwise the worst ten."""
     band = None
     if output.interval:
@@ -82,7 +90,7 @@ def score_course(monitor: Declared, output: Output, title: str) -> Panel:
         levels = of_monitor(monitor, "foreshock_rule_level", f'metric="{output.name}"')
         queries.append(Query(f"max by (rule) ({levels})", "{{rule}}", "red", dashed=True))
     unit = "s" if is_in_days(output) else output.unit
-    return course(title, queries, unit, about=output.meaning, band=band)
+    return time_series(title, queries, unit, about=output.meaning, band=band)
 
 
 def key_variable(monitor: Declared) -> str | None:
@@ -95,20 +103,20 @@ def monitor_rows(monitor: Declared) -> Iterator[list[Panel]]:
     headline = monitor.outputs[0]
     if monitor.scope == "market":
         effects = f"max by (driver) ({of_monitor(monitor, 'foreshock_driver_effect')})"
-        beside: Panel = bars("Drivers", [Query(effects, "{{driver}}")], headline.unit)
+        beside: Panel = bar_gauge("Drivers", [Query(effects, "{{driver}}")], headline.unit)
     else:
         beside = worst_keys(monitor, _LINES, _ENDS[_extreme(monitor, headline)])
     statuses = f"max by (status) ({of_monitor(monitor, 'foreshock_monitor_keys')}) > 0"
     yield [
-        score_course(monitor, headline, with_horizon(headline.name, headline)),
+        score_series(monitor, headline, with_horizon(headline.name, headline)),
         beside,
-        bars("Keys by status", [Query(statuses, "{{status}}")], "count"),
+        bar_gauge("Keys by status", [Query(statuses, "{{status}}")], "count"),
     ]
     ends = {name for output in monitor.outputs for name in output.interval or ()}
     others = [output for output in monitor.outputs[1:] if output.name not in ends]
     for start in range(0, len(others), _IN_A_ROW):
         yield [
-            score_course(monitor, output, with_horizon(output.name, output))
+            score_series(monitor, output, with_horizon(output.name, output))
             for output in others[start : start + _IN_A_ROW]
         ]
 

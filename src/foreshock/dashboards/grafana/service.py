@@ -2,7 +2,15 @@
 
 from collections.abc import Iterator
 
-from foreshock.dashboards.grafana.panels import ALARM, CAUTION, QUIET, Panel, Query, course, figure
+from foreshock.dashboards.grafana.panels import (
+    ALARM,
+    CAUTION,
+    QUIET,
+    Panel,
+    Query,
+    stat,
+    time_series,
+)
 from foreshock.dashboards.grafana.scores import of_desk
 
 _WORKERS = '{job="foreshock"}'
@@ -18,42 +26,45 @@ def service_rows() -> Iterator[tuple[int, list[Panel]]]:
     def rate(label: str, name: str) -> str:
         return f"sum by ({label}) (rate({of_desk(f'foreshock_{name}')}[$__rate_interval]))"
 
+    def by_stream(name: str) -> list[Query]:
+        return [Query(rate("stream", name), "{{stream}}")]
+
     def step_time(share: float) -> Query:
         buckets = rate("le", "step_seconds_bucket")
         return Query(f"histogram_quantile({share}, {buckets})", f"p{share * 100:.0f}")
 
     state: list[Panel] = [
-        figure("Workers up", [Query(f"sum(up{_WORKERS})")], colours={-1: ALARM, 1: QUIET}),
-        figure("Behind by", [Query(now("lag_seconds"))], "s", colours={10: CAUTION, 60: ALARM}),
-        figure(
+        stat("Workers up", [Query(f"sum(up{_WORKERS})")], colours={-1: ALARM, 1: QUIET}),
+        stat("Behind by", [Query(now("lag_seconds"))], "s", colours={10: CAUTION, 60: ALARM}),
+        stat(
             "Backlog",
             [Query(now("catching_up"))],
             colours={1: ALARM},
             words={0: "none", 1: "CATCHING UP"},
         ),
-        figure(
+        stat(
             "Paging",
             [Query(now("paging_up", "min"))],
             colours={-1: ALARM, 1: QUIET},
             words={0: "FAILING", 1: "reachable"},
             absent="No target",
         ),
-        figure("Event time", [Query(f"1000 * {now('event_time_seconds')}")], "dateTimeAsIso"),
-        figure("Checkpoint age", [Query(f"time() - {now('checkpoint_timestamp_seconds')}")], "s"),
+        stat("Event time", [Query(f"1000 * {now('event_time_seconds')}")], "dateTimeAsIso"),
+        stat("Checkpoint age", [Query(f"time() - {now('checkpoint_timestamp_seconds')}")], "s"),
     ]
     flow: list[Panel] = [
-        course("Events", [Query(rate("stream", "events_total"), "{{stream}}")], "cps"),
-        course("Dead letters", [Query(rate("stream", "dead_letters_total"), "{{stream}}")], "cps"),
-        course("Messages waiting", by("topic", "lag_messages"), "short"),
-        course("Age of the newest event", by("stream", "feed_age_seconds"), "s"),
+        time_series("Events", by_stream("events_total"), "cps"),
+        time_series("Dead letters", by_stream("dead_letters_total"), "cps"),
+        time_series("Messages waiting", by("topic", "lag_messages"), "short"),
+        time_series("Age of the newest event", by("stream", "feed_age_seconds"), "s"),
     ]
     processor = f"rate(process_cpu_seconds_total{_WORKERS}[$__rate_interval])"
     cost: list[Panel] = [
-        course("Time for a step", [step_time(0.5), step_time(0.99)], "s"),
-        course("CPU, of one core", [Query(processor, "{{instance}}")], "fraction"),
-        course(
+        time_series("Time for a step", [step_time(0.5), step_time(0.99)], "s"),
+        time_series("CPU, of one core", [Query(processor, "{{instance}}")], "fraction"),
+        time_series(
             "Memory", [Query(f"process_resident_memory_bytes{_WORKERS}", "{{instance}}")], "bytes"
         ),
-        course("Checkpoint size", by("desk", "checkpoint_bytes"), "bytes"),
+        time_series("Checkpoint size", by("desk", "checkpoint_bytes"), "bytes"),
     ]
     yield from ((4, state), (8, flow), (8, cost))

@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Sequence
 
 from foreshock.dashboards.catalogue import Declared
-from foreshock.dashboards.grafana.panels import ALARM, CAUTION, Panel, Query, bars, figure
+from foreshock.dashboards.grafana.panels import ALARM, CAUTION, Panel, Query, bar_gauge, stat
 from foreshock.dashboards.grafana.scores import (
     heading,
-    headline_figure,
+    headline_stat,
     of_desk,
     score,
-    score_course,
+    score_series,
     with_horizon,
     worst_keys,
 )
@@ -28,8 +28,8 @@ def wall_rows(monitors: Sequence[Declared]) -> Iterator[tuple[int, list[Panel]]]
 
     market = forecasts("market", "fast")
     yield 4, _trust()
-    yield 7, [*map(headline_figure, market), *_disagreements(market)]
-    yield 7, [*(score_course(one, one.outputs[0], heading(one.name)) for one in market), _firing()]
+    yield 7, [*map(headline_stat, market), *_disagreements(market)]
+    yield 7, [*(score_series(one, one.outputs[0], heading(one.name)) for one in market), _firing()]
     worst = [
         worst_keys(one, _BARS, f"{kind}: {with_horizon(one.name, one.outputs[0]).lower()}")
         for kind, scope, speed in (("Fast", "instrument", "fast"), ("Slow", "country", "slow"))
@@ -44,7 +44,7 @@ def limits(most: int) -> Panel:
         Query(f"{used} > 1", "{{key}} {{rule}}", ALARM),
         Query(f"{used} <= 1", "{{key}} {{rule}}"),
     ]
-    return bars("Limits used", queries, "fraction", full=1)
+    return bar_gauge("Limits used", queries, "fraction", full=1)
 
 
 def notices() -> Panel:
@@ -56,27 +56,27 @@ def notices() -> Panel:
         Query(in_a_day("signals"), "Signals changed"),
         Query(in_a_day("review"), "Claims flagged"),
     ]
-    return figure("In the last day", queries)
+    return stat("In the last day", queries)
 
 
 def _trust() -> list[Panel]:
     def firing(title: str, colour: str, *matchers: str) -> Panel:
         count = f"sum(max by (route, severity) ({of_desk('foreshock_alerts_firing', *matchers)}))"
-        return figure(title, [Query(count)], colours={1: colour})
+        return stat(title, [Query(count)], colours={1: colour})
 
     # The counts of alerts are exported only while a worker has the desk and is up to date.
     watching = f"group({of_desk('foreshock_alerts_firing')}) or vector(0)"
     age = of_desk("foreshock_feed_age_seconds", 'stream="prices"')
     stale = of_desk("foreshock_feed_keys", 'status="stale"')
     return [
-        figure(
+        stat(
             "Desk $desk",
             [Query(watching)],
             colours={-1: ALARM, 1: "dark-blue"},
             words={0: "NOT WATCHED", 1: "WATCHED"},
         ),
-        figure("Newest price", [Query(f"min({age})")], "s").decimals(0),
-        figure("Stale series", [Query(f"sum(max by (stream) ({stale}))")], colours={1: ALARM}),
+        stat("Newest price", [Query(f"min({age})")], "s").decimals(0),
+        stat("Stale series", [Query(f"sum(max by (stream) ({stale}))")], colours={1: ALARM}),
         firing("Data and model faults", CAUTION, 'route!="risk"', 'severity!="info"'),
         firing("Risk warnings", CAUTION, 'route="risk"', 'severity="warning"'),
         firing("Critical", ALARM, 'route="risk"', 'severity="critical"'),
@@ -85,7 +85,7 @@ def _trust() -> list[Panel]:
 
 def _disagreements(market: Sequence[Declared]) -> list[Panel]:
     return [
-        figure(
+        stat(
             "The models",
             [Query(score(monitor, output.name))],
             about=output.meaning,
@@ -107,4 +107,4 @@ def _firing() -> Panel:
         Query(keys("critical"), "{{rule}}", ALARM),
         Query(keys("warning"), "{{rule}}", CAUTION),
     ]
-    return bars("Firing, by rule", queries, "count").no_value("None known")
+    return bar_gauge("Firing, by rule", queries, "count").no_value("None known")
