@@ -6,6 +6,7 @@ from typing import Any, Literal, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
+from scipy import special
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
@@ -90,9 +91,7 @@ class NaiveAssociativeClassifier(ClassifierMixin, BaseEstimator):  # type: ignor
 
     def decision_function(self, X: ArrayLike | pd.DataFrame) -> Floats:
         """Each class's score less its cut-off; for two classes, the second's less the first's."""
-        rows = self._rows(X)
-        scores = self.model_.scores(rows) + self.model_.handicaps
-        return _contrast(scores)
+        return _contrast(self._terms(X).sum(axis=2) + self.model_.handicaps)
 
     def predict(self, X: ArrayLike | pd.DataFrame) -> NDArray[Any]:
         decisions = self.decision_function(X)
@@ -101,13 +100,12 @@ class NaiveAssociativeClassifier(ClassifierMixin, BaseEstimator):  # type: ignor
         ]
 
     def predict_proba(self, X: ArrayLike | pd.DataFrame) -> Floats:
-        rows = self._rows(X)
-        return self.model_.probabilities(rows)
+        scores = self._terms(X).sum(axis=2)
+        return special.softmax(self.model_.slope * scores + self.model_.intercepts, axis=1)
 
     def shares(self, X: ArrayLike | pd.DataFrame) -> Floats:
         """Each feature's exact term in `decision_function`, along a last axis."""
-        rows = self._rows(X)
-        return _contrast(self.model_.shares(rows))
+        return _contrast(self._terms(X))
 
     def to_online(self, window: int = 10_000) -> OnlineNAC:
         """A river classifier that starts from this one. ``True`` is the second of two classes."""
@@ -135,10 +133,11 @@ class NaiveAssociativeClassifier(ClassifierMixin, BaseEstimator):  # type: ignor
         found = np.array([SEARCHES[self.search](fitness, s, generations, random) for s in starts])
         return found[fitness(found).argmax()]
 
-    def _rows(self, X: ArrayLike | pd.DataFrame) -> Floats:
+    def _terms(self, X: ArrayLike | pd.DataFrame) -> Floats:
+        """``[row, class, feature]``: what sums over features to the class's score."""
         check_is_fitted(self)
         table = validate_data(self, _cells(X), reset=False, dtype=None, ensure_all_finite=False)
-        return _encode(table)
+        return self.model_.profile.matches(_encode(table)) * self.weights_
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

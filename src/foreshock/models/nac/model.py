@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 
-from scipy import special
-
 from foreshock import archive
 from foreshock.arrays import Floats
 from foreshock.errors import StoredDataError
@@ -21,16 +19,6 @@ class AssociativeModel:
     """``slope * score + intercept`` is a class's log probability, up to a constant."""
     handicaps: Floats
     """Added to the scores before the highest is chosen: the cut-off, for any number of classes."""
-
-    def shares(self, rows: Floats) -> Floats:
-        """``[row, class, feature]``: the terms whose sum over features is the class's score."""
-        return self.profile.matches(rows) * self.weights
-
-    def scores(self, rows: Floats) -> Floats:
-        return self.shares(rows).sum(axis=2)
-
-    def probabilities(self, rows: Floats) -> Floats:
-        return special.softmax(self.slope * self.scores(rows) + self.intercepts, axis=1)
 
 
 def pack_model(model: AssociativeModel, features: list[str]) -> bytes:

@@ -132,7 +132,7 @@ class ClaimFraud(Monitor["ClaimFraud.Settings"]):
 
     @cached_property
     def _triage(self) -> Triage:
-        """Made on first use, so that a desk without claims imports neither river nor scipy."""
+        """Made on first use, so that a desk without claims does not import river."""
         from foreshock.models.nac.model import unpack_model
         from foreshock.models.nac.online import OnlineNAC
         from foreshock.risks.claims.river_classifier import RiverClassifier, find_classifier
