@@ -3,10 +3,8 @@
 import re
 import shlex
 from collections.abc import Iterable, Iterator, Sequence
-from functools import partial
 
 import numpy as np
-import pyarrow.compute as pc
 
 from foreshock.arrays import Ints
 from foreshock.errors import InputError
@@ -15,7 +13,7 @@ from foreshock.files.headers import TIME_NAMES, TOTAL, plain
 from foreshock.files.numbers import NumberReader, count_numbers, plain_numbers
 from foreshock.files.omissions import listed_names
 from foreshock.files.options import ReadOptions
-from foreshock.files.sheet import Chunk, Sheet, as_text, is_blank, one_ahead
+from foreshock.files.sheet import Chunk, Sheet, as_text, is_blank, matches, one_ahead
 from foreshock.files.timestamps import TimeReader, holds_times
 from foreshock.times import DAY
 
@@ -33,39 +31,37 @@ class Columns:
         self.sheet = sheet
         self.numbers = NumberReader(sheet, options.decimal)
         self.options = options
-        self._names = [plain(name) for name in sheet.header]
-        self._taken: set[int] = set()
+        self._names = sheet.names
+        self.taken: set[int] = set()
         self._read: set[int] = set()
         """Besides those taken: the columns of a wide file, and whatever is not worth a note."""
         self._filled: set[int] = set()
-        self._column_of: dict[str, int] = {}
         self._times: TimeReader
+
+    def chosen(self, field: str) -> list[int]:
+        """The columns that the options give for the field, by name or else by number."""
+        if not (name := self.options.columns.get(field)):
+            return []
+        numbered = [n for n in range(len(self._names)) if str(n + 1) == name]
+        return self.sheet.named(plain(name)) or numbered
 
     def take(self, field: str, names: Sequence[str] = ()) -> int | None:
         """The column that the options give for the field, or the first with one of the names."""
-        chosen = self.options.columns.get(field)
-        number = int(chosen) if chosen and chosen.isdecimal() and chosen not in self._names else 0
-        if 0 < number <= len(self._names):
-            self._taken.add(number - 1)
-            self._column_of[field] = number - 1
-            return number - 1
         if field in _FIGURES:
             self.refuse_rivals(field, names)
-        for name in ([plain(chosen)] if chosen else []) + [plain(field), *names]:
-            found = [n for n, own in enumerate(self._names) if own == name and n not in self._taken]
+        for alike in (self.chosen(field), *map(self.sheet.named, [plain(field), *names])):
+            found = [column for column in alike if column not in self.taken]
             if len(found) > 1:
                 title = self.sheet.header[found[0]]
                 raise InputError(f"{self.sheet.name}: {len(found)} columns are named {title!r}")
             if found:
-                self._taken.add(found[0])
-                self._column_of[field] = found[0]
+                self.taken.add(found[0])
                 return found[0]
         return None
 
     def refuse_rivals(self, field: str, names: Sequence[str]) -> None:
         """Where nothing says which of several columns holds a figure, ask."""
-        chosen = self.options.columns.get(field, "")
-        if chosen.isdecimal() or {plain(field), plain(chosen or field)} & set(self._names):
+        if self.chosen(field) or field in self._names:
             return
         rivals = [title for title in self.sheet.header if plain(title) in names]
         if len(set(map(plain, rivals))) > 1:
@@ -107,26 +103,26 @@ class Columns:
             if date is not None and _CLOCK.match(sample):
                 column, clock = date, column
             elif dated and not _EPOCH.match(sample) and not re.search("[-/:]", sample):
-                self._taken.remove(column)
+                self.taken.remove(column)
                 column = date
         if column is None:
             if len(dated) != 1:
                 raise self.lacking("time")
-            self._taken.add(column := dated[0])
+            self.taken.add(column := dated[0])
         self._times = TimeReader(self.sheet, column, self.options, clock)
         return self._times
 
-    def error_on_day(self, day: int, cause: str) -> InputError:
-        """About the first row of a day that is known to have one."""
+    def refuse_day(self, day: int, cause: str) -> None:
+        """Stop at the first row of a day."""
         for chunk in self.chunks():
-            if (rows := self._times.read(chunk)[0] // DAY == day).any():
-                return self.sheet.error(chunk, int(rows.argmax()), self._times.column, cause)
-        return InputError(f"{self.sheet.name}: {cause}")
+            self.sheet.refuse(
+                chunk, self._times.read(chunk)[0] // DAY == day, self._times.column, cause
+            )
 
     def holding_words(self, names: Sequence[str]) -> list[str]:
         """Those of the names whose columns hold something other than numbers."""
-        columns = zip(self._names, self.sheet.first.columns, strict=True)
-        found = {name for name, cells in columns if name in names and count_numbers(cells)[1]}
+        first = self.sheet.first.columns
+        found = {self._names[n] for n in self.sheet.named(*names) if count_numbers(first[n])[1]}
         return [name for name in names if name in found]
 
     def rest(self) -> list[int]:
@@ -135,30 +131,28 @@ class Columns:
         return [
             n
             for n, name in enumerate(self._names)
-            if n not in self._taken and not (counter.fullmatch(name) and self._counts_rows(n))
+            if n not in self.taken and not (counter.fullmatch(name) and self._counts_rows(n))
         ]
 
     def _counts_rows(self, column: int) -> bool:
         cells = self.sheet.first.columns[column]
         if column == 0 and not self.sheet.header[0] and not holds_times(cells):
-            return bool(pc.all(pc.utf8_is_digit(as_text(cells))).as_py())
+            return bool(matches(as_text(cells), r"^\d+$").all())
         start = as_text(cells[:3]).to_pylist()
         return start in (["0", "1", "2"], ["1", "2", "3"])
 
     def series(self, candidates: Sequence[int]) -> list[int]:
         """The candidates that hold numbers, or nothing so far, and can be named by their header."""
-        sheet = self.sheet
-        found = []
-        for column in candidates:
-            cells = sheet.first.columns[column]
-            if not sheet.header[column] and is_blank(cells).all():
-                continue
-            if plain_numbers(cells[:20]) is None:
-                numbers, words = count_numbers(cells)
-                if words and not numbers:
-                    continue
-            found.append(column)
-        return found
+        return list(filter(self._is_series, candidates))
+
+    def _is_series(self, column: int) -> bool:
+        cells = self.sheet.first.columns[column]
+        if not self.sheet.header[column] and is_blank(cells).all():
+            return False
+        if plain_numbers(cells[:20]) is not None:
+            return True
+        numbers, words = count_numbers(cells)
+        return numbers > 0 or not words
 
     def header_keys(self, columns: Sequence[int], names: Sequence[str]) -> list[str]:
         keys = [names[column] for column in columns]
@@ -180,7 +174,7 @@ class Columns:
         for code, key in enumerate(keys):
             if not 0 < len(key) <= MAX_KEY_LENGTH:
                 cause = f"longer than {MAX_KEY_LENGTH} characters" if key else "it is empty"
-                raise self.sheet.error(chunk, int((codes == code).argmax()), column, cause)
+                self.sheet.refuse(chunk, codes == code, column, cause)
         return keys, codes.astype(np.int64)
 
     def excuse(self, columns: Iterable[int]) -> None:
@@ -201,14 +195,6 @@ class Columns:
         """The unread columns that hold something. Known once every row has been read."""
         return [column for column in self.unread() if column in self._filled]
 
-    def report_missing(self, field: str) -> None:
-        """The rows that give no event for want of this number, in a file that is not wide."""
-        for part, chunk in enumerate(self.chunks() if field in self._column_of else ()):
-            rows = np.isnan(self.numbers.read(chunk, [self._column_of[field]])[0])
-            first = partial(chunk.place, int(rows.argmax()))
-            why, fix = f"with no {field}", "Fill it in, or delete the row"
-            self.sheet.omissions.rows(part, int(rows.sum()), first, why, fix)
-
     def report_unread(self) -> None:
         titles = list(map(self.title, self.left_out()))
         fix = "If one holds a field, name it with --column FIELD=COLUMN; otherwise delete it"
@@ -217,13 +203,10 @@ class Columns:
     def chunks(self) -> Iterator[Chunk]:
         """The sheet's rows, less a spreadsheet's closing row of totals."""
         unread = set(self.unread())
-        for part, chunk in enumerate(one_ahead(self.sheet.chunks())):
-            last = [as_text(cells[-1:])[0].as_py() for cells in chunk.columns[:3]]
+        for chunk in one_ahead(self.sheet.chunks()):
             time = as_text(chunk.columns[self._times.column][-1:])[0].as_py()
-            if not re.search(r"\d", time) and any(map(TOTAL.fullmatch, [time, *last])):
-                place = partial(chunk.place, len(chunk) - 1)
-                self.sheet.omissions.rows(part, 1, place, "of totals", "If it is data, date it")
-                chunk = chunk.take(np.arange(len(chunk) - 1))
+            if not re.search(r"\d", time) and (TOTAL.fullmatch(time) or chunk.ends_in_total()):
+                chunk = self.sheet.without_total(chunk, "If it is data, date it")
             self._filled |= {
                 n for n in unread - self._filled if not is_blank(chunk.columns[n]).all()
             }

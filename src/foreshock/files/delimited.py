@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from foreshock.errors import InputError
-from foreshock.files.headers import HEAD_ROWS, find_header, holds_data, pass_footnotes
+from foreshock.files.headers import HEAD_ROWS, Numbered, find_header, holds_data, pass_footnotes
 from foreshock.files.lines import line_blocks
 from foreshock.files.omissions import Omissions
 from foreshock.files.sheet import Chunk, Sheet
@@ -41,8 +41,7 @@ def open_delimited(path: Path, encoding: str | None) -> Sheet:
     elif usual > len(names) and not any("".join(row[len(names) :]).strip() for _, row in data):
         names += [""] * (usual - len(names))
     first_line, first_row = next((pair for pair in data if "".join(pair[1]).strip()), data[0])
-    omissions, place = Omissions(str(path)), partial("{}, line {}".format, path)
-    header.report(omissions, numbered, place)
+    header.report(omissions := Omissions(str(path)), numbered)
 
     def without_footnotes(line: int, block: bytes) -> bytes:
         every = block.splitlines(keepends=True)
@@ -50,7 +49,7 @@ def open_delimited(path: Path, encoding: str | None) -> Sheet:
         quotes = accumulate(every[n].count(b'"') for n in upwards)
         starts = (n for n, count in zip(upwards, quotes, strict=True) if count % 2 == 0)
         rows = (next(_rows(path, line + n, every[n:], delimiter)) for n in starts)
-        notes = pass_footnotes(omissions, rows, first_row, place)
+        notes = pass_footnotes(omissions, rows, first_row)
         return b"".join(every[: notes[-1] - line]) if notes else block
 
     def read() -> Iterator[Chunk]:
@@ -79,16 +78,14 @@ def _usual_width(rows: Sequence[Sequence[str]]) -> int:
     return max(counts, key=counts.__getitem__, default=0)
 
 
-def _rows(
-    path: Path, first_line: int, lines: Iterable[bytes], delimiter: str
-) -> Iterator[tuple[int, list[str]]]:
+def _rows(path: Path, start: int, lines: Iterable[bytes], delimiter: str) -> Iterator[Numbered]:
     """Each row, with the line on which it starts."""
     reader = csv.reader(map(bytes.decode, lines), delimiter=delimiter)
-    line = first_line
+    line = start
     try:
         for row in reader:
             yield line, row
-            line = first_line + reader.line_num
+            line = start + reader.line_num
     except csv.Error as error:
         # A wrong delimiter can make one field of a long line, which says nothing of the file.
         if "field limit" not in str(error):
@@ -99,21 +96,21 @@ def _rows(
 def _parse(
     path: Path, first_line: int, block: bytes, delimiter: str, width: int, omissions: Omissions
 ) -> Chunk:
-    def rows() -> Iterator[tuple[int, list[str]]]:
+    def rows() -> Iterator[Numbered]:
         return _rows(path, first_line, io.BytesIO(block), delimiter)
 
     def place(row: int) -> str:
         lines = (line for line, cells in rows() if len(cells) == width)
-        return f"{path}, line {next(islice(lines, row, None), first_line)}"
+        return f"line {next(islice(lines, row, None), first_line)}"
 
-    def judge_ragged(row: pyarrow.csv.InvalidRow) -> str:
+    def on_ragged(row: pyarrow.csv.InvalidRow) -> str:
         if row.text.startswith("#") and holds_data(row.text.lstrip("#").split(delimiter)[1:]):
             comments.append(row.text)
         return "skip" if _NOT_A_ROW.match(row.text) else "error"
 
     def first_comment() -> str:
         above = block[: block.find(comments[0].encode())]
-        return f"{path}, line {first_line + len(above.splitlines())}"
+        return f"line {first_line + len(above.splitlines())}"
 
     comments: list[str] = []
     names = [str(column) for column in range(width)]
@@ -124,9 +121,7 @@ def _parse(
                 use_threads=False, block_size=len(block) + 1, column_names=names
             ),
             pyarrow.csv.ParseOptions(
-                delimiter=delimiter,
-                newlines_in_values=True,
-                invalid_row_handler=judge_ragged,
+                delimiter=delimiter, newlines_in_values=True, invalid_row_handler=on_ragged
             ),
             pyarrow.csv.ConvertOptions(
                 column_types=dict.fromkeys(names, pa.string()),
@@ -147,5 +142,5 @@ def _parse(
     # An unclosed quote in the last column swallows the remaining rows without making any ragged.
     last = (chunk.columns[-1][-1].as_py() if len(chunk) else None) or ""
     if ("\n" in last or "\r" in last) and not block.rstrip().endswith(b'"'):
-        raise InputError(f"{place(len(chunk) - 1)}: a quote is opened and never closed")
+        raise InputError(f"{path}, {place(len(chunk) - 1)}: a quote is opened and never closed")
     return chunk

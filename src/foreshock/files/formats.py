@@ -26,27 +26,27 @@ from foreshock.files.options import (
     ReadOptions,
     check_size,
 )
-from foreshock.files.sheet import CHUNK_CELLS, Cells, Chunk, Sheet, as_text
+from foreshock.files.sheet import Cells, Chunk, Sheet
 
 type Source = str | PathLike[str] | pd.DataFrame | pd.Series
 
+CHUNK_CELLS = 2**19
 _LEAST_ROWS = 64
 _BYTES_TO_A_CELL = 8
+_JSON_LINES = msgspec.json.Decoder(dict[str, Any] | list[dict[str, Any]])
 _UNREAD = (".xls", ".xlsb", ".ods", ".bz2", ".xz", ".zst", ".pkl", ".feather", ".pdf")
 
 
 def open_sheet(source: Source, options: ReadOptions, label: str = "table") -> Sheet:
     """``label`` stands for a DataFrame in messages."""
     sheet = _open(source, options, label)
-    names = list(map(plain, sheet.header))
     for name, wanted in options.where.items():
-        if plain(name) in names:
-            column = names.index(plain(name))
-            values = [wanted] if isinstance(wanted, str) else list(map(str, wanted))
-            # One option serves every file, and an exchange's SERIES is not the key of a rate.
-            is_key = label in ("rates", "indicators") and plain(name) == "series"
+        values = [str(one).strip() for one in ([wanted] if isinstance(wanted, str) else wanted)]
+        # One option serves every file, and an exchange's SERIES is not the key of a rate.
+        is_key = label in ("rates", "indicators") and plain(name) == "series"
+        for column in sheet.named(plain(name))[:1]:
             if not sheet.keep(column, values) and not is_key:
-                held = listed_names(as_text(sheet.first.columns[column]).unique().to_pylist())
+                held = listed_names(sheet.first.text(column).unique().to_pylist())
                 raise InputError(f"{sheet.name}: no row meets --where {name}; it holds {held}")
     return sheet
 
@@ -88,14 +88,14 @@ def _unzipped(path: Path) -> Path:
     return path.with_suffix("") if path.suffix.lower() == ".gz" else path
 
 
-def _row_place(name: str, numbers: Sequence[int], row: int) -> str:
-    return f"{name}, row {numbers[row]}"
+def _chunk(columns: Sequence[Cells], numbers: Sequence[int]) -> Chunk:
+    return Chunk(columns, lambda row: f"row {numbers[row]}")
 
 
-def _held(name: str, columns: Sequence[Cells], numbers: Sequence[int]) -> Iterator[Chunk]:
+def _held(columns: Sequence[Cells], numbers: Sequence[int]) -> Iterator[Chunk]:
     size = max(CHUNK_CELLS // len(columns), _LEAST_ROWS)
     for rows in (slice(start, start + size) for start in range(0, len(numbers), size)):
-        yield Chunk([cells[rows] for cells in columns], partial(_row_place, name, numbers[rows]))
+        yield _chunk([cells[rows] for cells in columns], numbers[rows])
 
 
 def _frame(name: str, frame: pd.DataFrame) -> Sheet:
@@ -108,12 +108,8 @@ def _frame(name: str, frame: pd.DataFrame) -> Sheet:
         for n in range(min(frame.columns.nlevels, 2))
     ]
     columns = [_cells(values) for values in (*levels, *(column for _, column in frame.items()))]
-    return Sheet(
-        name,
-        names[0],
-        partial(_held, name, columns, range(1, len(frame) + 1)),
-        names[1] if names[1:] else (),
-    )
+    read = partial(_held, columns, range(1, len(frame) + 1))
+    return Sheet(name, names[0], read, names[1] if names[1:] else ())
 
 
 def _cells(values: Any) -> Cells:
@@ -163,8 +159,7 @@ def _parquet(path: Path) -> Sheet:
         with _blaming(path, form), pyarrow.parquet.ParquetFile(path, pre_buffer=False) as file:
             for batch in file.iter_batches(max(CHUNK_CELLS // len(schema), _LEAST_ROWS)):
                 columns = [_plain(batch[index]) for index in indexes + named]
-                numbers = range(first_row, first_row + len(batch))
-                yield Chunk(columns, partial(_row_place, str(path), numbers))
+                yield _chunk(columns, range(first_row, first_row + len(batch)))
                 first_row += len(batch)
 
     with _blaming(path, form := "a Parquet file"):
@@ -199,11 +194,11 @@ def _workbook(path: Path, wanted: str | None) -> Sheet:
     name = f"{path}, sheet {page.title!r}"
     rows = [row for _, row in numbered]
     header = find_header(name, rows[:HEAD_ROWS])
-    omissions, place = Omissions(name), partial("{}, row {}".format, name)
+    omissions = Omissions(name, "row")
     omissions.named("other sheet", others, "with a table", "To read one, name it with --sheet")
     if data := rows[header.data_row :]:
-        header.report(omissions, numbered, place)
-        notes = pass_footnotes(omissions, numbered[: header.data_row : -1], data[0], place)
+        header.report(omissions, numbered)
+        notes = pass_footnotes(omissions, numbered[: header.data_row : -1], data[0])
         del rows[len(rows) - len(notes) :], numbered[len(numbered) - len(notes) :]
     check_size(name, len(rows) * max(map(len, rows)) * _BYTES_TO_A_CELL, MAX_LOADED_BYTES)
     names, columns = [], []
@@ -211,7 +206,7 @@ def _workbook(path: Path, wanted: str | None) -> Sheet:
         names.append(title)
         columns.append(pa.array([cell or None for cell in cells], pa.string()))
     numbers = [number for number, _ in numbered[header.data_row :]]
-    return Sheet(name, names, partial(_held, name, columns, numbers), header.groups, "", omissions)
+    return Sheet(name, names, partial(_held, columns, numbers), header.groups, "", omissions)
 
 
 def _worksheet(path: Path, pages: Sequence[Any], wanted: str | None) -> tuple[Any, list[str]]:
@@ -258,36 +253,29 @@ def _json_array(path: Path, encoding: str | None) -> Sheet:
 
 
 def _json_lines(path: Path, encoding: str | None) -> Sheet:
-    decoder = msgspec.json.Decoder(dict[str, Any] | list[dict[str, Any]])
-
-    def decode(place: str, text: bytes) -> list[dict[str, Any]]:
-        try:
-            values = decoder.decode_lines(text)
-        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-            raise InputError(f"{place}: not one JSON object: {error}") from None
-        return [one for value in values for one in (value if isinstance(value, list) else (value,))]
-
-    def places(first_line: int, block: bytes) -> list[str]:
-        """Where each event is, found line by line, which also finds a line that is wrong."""
-        lines = [
-            (f"{path}, line {n}", text) for n, text in enumerate(block.splitlines(), first_line)
-        ]
-        return [place for place, text in lines for _ in decode(place, text)]
-
-    def events_in(first_line: int, block: bytes) -> list[dict[str, Any]]:
-        try:
-            return decode(str(path), block)
-        except InputError:
-            places(first_line, block)
-            raise
+    def place(first_line: int, block: bytes, row: int) -> str:
+        lines = enumerate(block.splitlines(), first_line)
+        numbers = (line for line, text in lines for _ in _events(path, line, text))
+        return f"line {next(islice(numbers, row, None))}"
 
     def read() -> Iterator[Chunk]:
         for block in line_blocks(path, encoding):
-            if events := events_in(*block):
+            if events := _events(path, *block):
                 columns = [_cells([event.get(name) for event in events]) for name in names]
-                yield Chunk(columns, partial(lambda block, row: places(*block)[row], block))
+                yield Chunk(columns, partial(place, *block))
 
     # A field may first appear on any line.
-    events = chain.from_iterable(events_in(*block) for block in line_blocks(path, encoding))
+    events = chain.from_iterable(_events(path, *block) for block in line_blocks(path, encoding))
     names = list(dict.fromkeys(chain.from_iterable(events)))
     return Sheet(str(path), names, read)
+
+
+def _events(path: Path, first_line: int, block: bytes) -> list[dict[str, Any]]:
+    try:
+        values = _JSON_LINES.decode_lines(block)
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        if len(lines := block.splitlines()) > 1:
+            for line, text in enumerate(lines, first_line):  # To name the one that is wrong.
+                _events(path, line, text)
+        raise InputError(f"{path}, line {first_line}: not one JSON object: {error}") from None
+    return [one for value in values for one in (value if isinstance(value, list) else (value,))]

@@ -1,12 +1,15 @@
 """Finding the column names among the titles, export details and units at the top of a table."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, takewhile
 
 from foreshock.errors import InputError
 from foreshock.files.omissions import Omissions
+
+type Row = Sequence[str]
+type Numbered = tuple[int, Row]
 
 HEAD_ROWS = 64
 """The header is looked for in this many rows."""
@@ -32,17 +35,12 @@ class Header:
     row: int
     """Where the names are. With two rows of them, the last that is not data."""
 
-    def report(
-        self,
-        omissions: Omissions,
-        rows: Sequence[tuple[int, Sequence[str]]],
-        place: Callable[[int], str],
-    ) -> None:
-        """Tell of what was passed over at the top of the numbered rows."""
+    def report(self, omissions: Omissions, rows: Sequence[Numbered]) -> None:
+        """Tell of what was passed over at the top of the rows."""
         if not self.groups:
-            _report_notes(omissions, rows[: self.row], None, place)
             data = rows[self.data_row][1]
-            _report_notes(omissions, rows[self.row + 1 : self.data_row], data, place)
+            _report_notes(omissions, rows[: self.row], None)
+            _report_notes(omissions, rows[self.row + 1 : self.data_row], data)
 
 
 def plain(name: str) -> str:
@@ -54,11 +52,11 @@ def plain(name: str) -> str:
     return re.sub(r"[\W_]", "", name).casefold()
 
 
-def holds_data(row: Sequence[str]) -> bool:
+def holds_data(row: Row) -> bool:
     return any(_NUMBER.fullmatch(cell.strip()) for cell in row) or _holds_date(row)
 
 
-def find_header(name: str, rows: Sequence[Sequence[str]]) -> Header:
+def find_header(name: str, rows: Sequence[Row]) -> Header:
     """
     >>> find_header("f", [["Prices", ""], ["date", "A"], ["", "USD"], ["2024-03-01", "1.5"]])
     Header(names=['date', 'A'], groups=(), data_row=3, row=1)
@@ -86,19 +84,14 @@ def find_header(name: str, rows: Sequence[Sequence[str]]) -> Header:
     return Header(rows[index], (), index + 1 + _count_notes(rows[index + 1 :]), index)
 
 
-def pass_footnotes(
-    omissions: Omissions,
-    upwards: Iterable[tuple[int, Sequence[str]]],
-    data: Sequence[str],
-    place: Callable[[int], str],
-) -> list[int]:
+def pass_footnotes(omissions: Omissions, upwards: Iterable[Numbered], data: Row) -> list[int]:
     """The numbers of those rows, from a table's last upwards, that are blank or remarks."""
     notes = list(takewhile(lambda one: not _filled(one[1]) or _is_footnote(one[1], data), upwards))
-    _report_notes(omissions, notes[::-1], data, place)
+    _report_notes(omissions, notes[::-1], data)
     return [number for number, _ in notes]
 
 
-def _is_footnote(row: Sequence[str], data: Sequence[str]) -> bool:
+def _is_footnote(row: Row, data: Row) -> bool:
     """Whether a row at the end is a remark, in a table whose first row is ``data``.
 
     >>> _is_footnote(["Source: a bank", ""], ["2024-03-01", "1.5"])
@@ -117,13 +110,8 @@ def _is_footnote(row: Sequence[str], data: Sequence[str]) -> bool:
     return is_remark or bool(is_dated and words.search(row[0]))
 
 
-def _report_notes(
-    omissions: Omissions,
-    notes: Sequence[tuple[int, Sequence[str]]],
-    data: Sequence[str] | None,
-    place: Callable[[int], str],
-) -> None:
-    """Numbered rows round a table. Those that cannot have been data are not worth a word.
+def _report_notes(omissions: Omissions, notes: Sequence[Numbered], data: Row | None) -> None:
+    """Rows round a table. Those that cannot have been data are not worth a word.
 
     ``data`` is the table's first row, or None for rows above its header.
     """
@@ -138,14 +126,14 @@ def _report_notes(
     if lines:
         fix = "If that is data, move it under the header and fill in its cells; otherwise delete it"
         why = "of notes round the table"
-        omissions.rows(lines[0], len(lines), lambda: place(lines[0]), why, fix)
+        omissions.rows(lines[0], len(lines), lambda: f"{omissions.unit} {lines[0]}", why, fix)
 
 
-def _starts_with_date(row: Sequence[str]) -> bool:
+def _starts_with_date(row: Row) -> bool:
     return _holds_date(row[:1]) or any(_PERIOD.fullmatch(cell.strip()) for cell in row[:1])
 
 
-def _count_notes(rows: Sequence[Sequence[str]]) -> int:
+def _count_notes(rows: Sequence[Row]) -> int:
     """How many rows under the header give units, sources and the like, in place of a date."""
     notes = list(takewhile(lambda row: not re.search(r"\d", "".join(row[:1])), rows))
     filled = [row for row in notes if _filled(row)]
@@ -155,7 +143,7 @@ def _count_notes(rows: Sequence[Sequence[str]]) -> int:
     return _starts_with_units(rows)
 
 
-def _starts_with_units(rows: Sequence[Sequence[str]]) -> bool:
+def _starts_with_units(rows: Sequence[Row]) -> bool:
     """Whether the first row has no digit above the second row's dates, and no number at all."""
     if len(rows) < 2 or not _holds_date(rows[1]) or holds_data(rows[0]):
         return False
@@ -163,7 +151,7 @@ def _starts_with_units(rows: Sequence[Sequence[str]]) -> bool:
     return not any(re.search(r"\d", unit) for unit, cell in pairs if _holds_date([cell]))
 
 
-def _header_row(rows: Sequence[Sequence[str]], wide: Sequence[int]) -> int:
+def _header_row(rows: Sequence[Row], wide: Sequence[int]) -> int:
     """The first row that names a time column, or else the leading row of words with most names."""
     timed = [
         index
@@ -178,11 +166,11 @@ def _header_row(rows: Sequence[Sequence[str]], wide: Sequence[int]) -> int:
     return max(words, key=lambda index: len(set(rows[index])), default=wide[0])
 
 
-def _holds_date(row: Sequence[str]) -> bool:
+def _holds_date(row: Row) -> bool:
     return any(_DATE.match(cell.strip()) for cell in row)
 
 
-def _filled(row: Sequence[str]) -> int:
+def _filled(row: Row) -> int:
     """How many cells hold something. An index column has no name, so a blank first cell counts."""
     count = sum(map(bool, map(str.strip, row)))
     return count + (count > 0 and not row[0].strip())

@@ -9,23 +9,20 @@ import pyarrow.compute as pc
 
 from foreshock.arrays import Flags, Floats
 from foreshock.feeds.events import MAX_MAGNITUDE
-from foreshock.files.sheet import Cells, Chunk, Sheet, as_text, flags, is_numeric, is_text, quoted
+from foreshock.files.sheet import (
+    Cells,
+    Chunk,
+    Sheet,
+    as_text,
+    is_among,
+    is_numeric,
+    is_text,
+    matches,
+)
 
 MISSING = (
-    "",
-    ".",
-    "..",
-    "-",
-    "--",
-    "?",
-    "na",
-    "n/a",
-    "#n/a",
-    "#n/a n/a",
-    "nan",
-    "nd",
-    "null",
-    "none",
+    *("", ".", "..", "-", "--", "?"),
+    *("na", "n/a", "#n/a", "#n/a n/a", "nan", "nat", "nd", "null", "none"),
 )
 
 _EXPONENT = r"([eE][+-]?\d+)?"
@@ -44,6 +41,10 @@ _RESPELLINGS = (
     (r"^([\d.,' ]+)-$", r"-\1"),
 )
 _SAMPLE_CELLS = 2000
+_UNSETTLED = (
+    "{} could be a fraction or thousands, and no number in the file settles it; "
+    "pass --decimal point or --decimal comma"
+)
 
 
 class NumberReader:
@@ -62,60 +63,52 @@ class NumberReader:
                 values[alike] = self.read(chunk, np.compress(alike, columns).tolist())
             return values
         convert = _as_floats if typed.all() else _as_strings
-        cells = [convert(chunk.columns[column]) for column in columns]
-        joined = pa.concat_arrays(cells)
-        values, wrong = self._parse(joined)
+        cells = pa.concat_arrays([convert(chunk.columns[column]) for column in columns])
+        values, wrong = (found.reshape(len(columns), -1) for found in self._parse(cells))
         if wrong.any():
-            row, column = np.argwhere(wrong.reshape(len(columns), -1).T)[0]
-            text = quoted(joined, column * len(chunk) + row)
-            cause = f"{text} is not a number"
-            if abs(values[column * len(chunk) + row]) > MAX_MAGNITUDE:
-                cause = f"{text} is beyond the limit of {MAX_MAGNITUDE:g}"
-            elif count_numbers(joined[column * len(chunk) + row :][:1])[0]:
+            row, index = np.argwhere(wrong.T)[0]
+            cause = "{} is not a number"
+            if abs(values[index, row]) > MAX_MAGNITUDE:
+                cause = f"{{}} is beyond the limit of {MAX_MAGNITUDE:g}"
+            elif count_numbers(chunk.columns[columns[index]][row : row + 1])[0]:
                 cause += f" in a file with decimal {self._decimal}s"
-            raise self._sheet.error(chunk, row, columns[column], cause)
-        return values.reshape(len(columns), -1)
+            raise self._sheet.error(chunk, row, columns[index], cause)
+        return values
 
     def _parse(self, cells: Cells) -> tuple[Floats, Flags]:
         if not is_text(cells):
             return _checked(cells)
-        if (
-            self._decimal is None
-            and pc.any(pc.match_substring_regex(cells, r"\d[.,]|[.,]\d")).as_py()
-        ):
+        if self._decimal is None and matches(cells, r"\d[.,]|[.,]\d").any():
             self._decimal = self._settle()
         if self._decimal != "comma" and (plain := plain_numbers(cells)) is not None:
             return _checked(plain)
         encoded = as_text(cells).dictionary_encode()
         text, codes = _respell(encoded.dictionary), encoded.indices.to_numpy()
-        valid = pc.match_substring_regex(text, _FORMS[self._decimal or "point"])
+        valid = matches(text, _FORMS[self._decimal or "point"])
         group = "[.' ]" if self._decimal == "comma" else "[,' ]"
         digits = pc.replace_substring(pc.replace_substring_regex(text, group, ""), ",", ".")
         values, huge = _checked(pc.if_else(valid, digits, None).cast(pa.float64()))
-        return values[codes], (huge | ~(flags(valid) | is_missing(encoded.dictionary)))[codes]
+        return values[codes], (huge | ~(valid | is_missing(encoded.dictionary)))[codes]
 
     def _settle(self) -> str:
         """The mark that more cells can be read with, in the first stretch where that differs."""
         sheet = self._sheet
-        sample = np.arange(min(len(sheet.first), 1 + _SAMPLE_CELLS // len(sheet.header)))
+        sample = sheet.first.without(
+            np.arange(len(sheet.first)) > _SAMPLE_CELLS / len(sheet.header)
+        )
         doubt = None
-        for chunk in chain([sheet.first.take(sample)], sheet.chunks()):
+        for chunk in chain([sample], sheet.chunks()):
             columns = [index for index, cells in enumerate(chunk.columns) if not is_numeric(cells)]
-            text = _respell(pa.concat_arrays([as_text(chunk.columns[n]) for n in columns]))
-            point, comma = (flags(pc.match_substring_regex(text, form)) for form in _FORMS.values())
+            text = _respell(pa.concat_arrays([chunk.text(n) for n in columns]))
+            point, comma = (matches(text, form) for form in _FORMS.values())
             if (point != comma).any():
                 return "point" if point.sum() >= comma.sum() else "comma"
             # Where 1,234 could be either, 1.234 is a plain number unless semicolons say otherwise.
             marks = "[.,]" if sheet.delimiter == ";" else ","
-            unclear = point & flags(pc.match_substring_regex(text, marks))
+            unclear = point & matches(text, marks)
             if doubt is None and unclear.any():
-                index = int(unclear.argmax())
-                column, row = divmod(index, len(chunk))
-                cause = (
-                    f"{quoted(text, index)} could be a fraction or thousands, and no number in "
-                    "the file settles it; pass --decimal point or --decimal comma"
-                )
-                doubt = sheet.error(chunk, row, columns[column], cause)
+                column, row = divmod(int(unclear.argmax()), len(chunk))
+                doubt = sheet.error(chunk, row, columns[column], _UNSETTLED)
         if doubt is None:
             return "point"
         if self._chosen is None:
@@ -134,7 +127,7 @@ def plain_numbers(cells: Cells) -> Cells | None:
 
 
 def is_missing(text: Cells) -> Flags:
-    return flags(pc.is_in(pc.utf8_lower(text), pa.array(MISSING)))
+    return is_among(pc.utf8_lower(text), MISSING)
 
 
 def count_numbers(cells: Cells) -> tuple[int, int]:
@@ -142,15 +135,13 @@ def count_numbers(cells: Cells) -> tuple[int, int]:
     if is_numeric(cells):
         return len(cells), 0
     text = as_text(cells).unique()
-    either = "|".join(_FORMS.values())
-    numbers = flags(pc.match_substring_regex(_respell(text), either))
-    numbers &= ~flags(pc.match_substring_regex(text, r"^0\d+$"))
+    numbers = matches(_respell(text), "|".join(_FORMS.values())) & ~matches(text, r"^0\d+$")
     return int(numbers.sum()), int((~numbers & ~is_missing(text)).sum())
 
 
 def _respell(text: Cells) -> Cells:
     """Without currency signs, and with one way to write a minus and a space."""
-    if pc.any(pc.match_substring_regex(text, r"[^ -~]|[$%(]|\d-$")).as_py():
+    if matches(text, r"[^ -~]|[$%(]|\d-$").any():
         for pattern, replacement in _RESPELLINGS:
             text = pc.replace_substring_regex(text, pattern, replacement)
     return text

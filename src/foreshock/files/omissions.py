@@ -12,7 +12,9 @@ logger = logging.getLogger(__name__)
 class Omissions:
     """A file is read more than once, so rows are counted by the part of it that they are in."""
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, unit: str = "line") -> None:
+        self.unit = unit
+        """What the file calls a row."""
         self._name = name
         self._rows: dict[tuple[str, str], tuple[str, dict[int, int]]] = {}
         self._others: list[Diagnostic] = []
@@ -21,7 +23,7 @@ class Omissions:
         """``first`` gives the place of the first of these rows."""
         if count:
             if (why, fix) not in self._rows:
-                self._rows[why, fix] = first().removeprefix(f"{self._name}, "), {}
+                self._rows[why, fix] = first(), {}
             self._rows[why, fix][1][part] = count
 
     def named(self, noun: str, names: Sequence[str], why: str, fix: str) -> None:

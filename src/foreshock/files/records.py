@@ -3,25 +3,26 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator
 from functools import partial
-from itertools import repeat
+from itertools import compress
 from typing import Any
 
 import msgspec
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from msgspec import inspect
 
 from foreshock.errors import InputError
 from foreshock.feeds.events import RECORD_TYPES, Record
 from foreshock.files.columns import Columns
 from foreshock.files.numbers import count_numbers, is_missing
-from foreshock.files.positions import WORD_FIELDS, Statement, take_word_fields
-from foreshock.files.sheet import Chunk, as_text, quoted
+from foreshock.files.positions import Statement
+from foreshock.files.sheet import Chunk, is_among, is_blank
 from foreshock.times import DAY, format_day
 
-type _Reader = Callable[[Chunk], Sequence[Any]]
+type _Reader = Callable[[Chunk], list[Any]]
 
 _OTHER_NAMES = {
     "id": ("claimid", "claimnumber", "lossid"),
@@ -37,32 +38,26 @@ _OTHER_NAMES = {
 _NAMED_AFTER_FILE = ("book", "portfolio")
 _WIDE = {"indicators": ("series", "value"), "positions": ("symbol", "quantity")}
 """The two fields that a wide file gives as a column's name and its cells."""
-_VERDICTS = dict.fromkeys(("true", "yes", "y", "1", "1.0"), True)
-_VERDICTS |= dict.fromkeys(("false", "no", "n", "0", "0.0"), False)
+_STATEMENT_FIELDS = ("portfolio", "multiplier", "currency", "side")
+_YES = ("true", "yes", "y", "1", "1.0")
+_NO = ("false", "no", "n", "0", "0.0")
 
 
 def read_records(kind: str, columns: Columns, stem: str) -> Iterator[list[Record]]:
     """Chunks in the file's order. A missing indicator, or a gap in a wide file, is no event."""
-    record_type = RECORD_TYPES[kind]
+    sheet, times = columns.sheet, columns.take_time()
     key_field, value_field = _WIDE.get(kind, ("", ""))
-    times = columns.take_time()
-    readers: dict[str, _Reader] = {"time": lambda chunk: times.read(chunk)[0].tolist()}
-    absent, required = [], {}
-    info = inspect.type_info(record_type)
+    info = inspect.type_info(RECORD_TYPES[kind])
     assert isinstance(info, inspect.StructType)
     fields = [field for field in info.fields if field.name != "time"]
-    found = {
-        field.name: columns.take(field.name, _OTHER_NAMES.get(field.name, ()))
-        for field in fields
-        if field.name not in WORD_FIELDS
-    }
-    statement = None
-    if kind == "positions":
-        found |= take_word_fields(columns, is_wide=found["symbol"] is None)
-        statement = None if found["quantity"] is None else Statement(columns, found["quantity"])
+    names = [field.name for field in fields if field.name not in _STATEMENT_FIELDS]
+    found = {name: columns.take(name, _OTHER_NAMES.get(name, ())) for name in names}
+    if statement := Statement(columns, found["quantity"]) if kind == "positions" else None:
+        found["portfolio"] = statement.owner
+    readers: dict[str, _Reader] = {"time": lambda chunk: times.read(chunk)[0].tolist()}
+    absent, required = [], {}
     for field in fields:
-        column = found[field.name]
-        if column is not None:
+        if (column := found.get(field.name)) is not None:
             readers[field.name] = partial(_cell_reader(field), columns, column)
             if field.required and field.name != value_field:
                 required[field.name] = column
@@ -73,54 +68,52 @@ def read_records(kind: str, columns: Columns, stem: str) -> Iterator[list[Record
     series = columns.series(columns.rest()) if absent == [key_field, value_field] else []
     if absent and not series:
         raise columns.lacking(absent[0])
-    keys = columns.header_keys(series, columns.sheet.header)
+    keys = columns.header_keys(series, sheet.header)
     extras = _attribute_readers(columns) if kind == "claims" else {}
 
     unnamed: Counter[int] = Counter()
     for chunk in columns.chunks():
-        rows = list(_rows(readers, chunk))
+        cells = {name: read(chunk) for name, read in readers.items()}
         for name, column in required.items():
-            for index in (index for index, row in enumerate(rows) if name not in row):
-                raise columns.sheet.error(chunk, index, column, f"the {name} is missing")
+            sheet.refuse(chunk, is_blank(chunk.columns[column]), column, f"the {name} is missing")
         if statement:
-            statement.settle(chunk, rows)
-        if kind == "claims":
-            for row, attributes in zip(rows, _rows(extras, chunk), strict=False):
-                if "id" not in row:
-                    day = row["time"] // DAY
-                    unnamed[day] += 1
-                    row["id"] = f"{stem}-{format_day(day)}-{unnamed[day]}"
-                row["attributes"] = attributes | row.get("attributes", {})
-        wide = columns.numbers.read(chunk, series).T.tolist() if series else []
+            statement.settle(chunk, cells)
+        rows = _rows(cells)
+        attributes = _rows({name: read(chunk) for name, read in extras.items()})
+        for row, more in zip(rows, attributes, strict=False):
+            row["attributes"] = more | row.get("attributes", {})
+        for row in rows if kind == "claims" and "id" not in cells else ():
+            unnamed[day := row["time"] // DAY] += 1
+            row["id"] = f"{stem}-{format_day(day)}-{unnamed[day]}"
+        events = list(enumerate(rows))
+        if series:
+            wide = columns.numbers.read(chunk, series).T
+            events = [
+                (index, rows[index] | {key_field: keys[n], value_field: wide.item(index, n)})
+                for index, n in np.argwhere(~np.isnan(wide)).tolist()
+            ]
+        elif value_field:
+            gaps = np.array([value_field not in row for row in rows])
+            sheet.report(chunk, gaps, f"with no {value_field}", "Fill it in, or delete the row")
+            events = list(compress(events, ~gaps))
         records = []
-        for index, row in enumerate(rows):
-            for cells in _spread(row, _WIDE.get(kind), keys, wide[index] if wide else []):
-                try:
-                    records.append(msgspec.convert(cells, record_type))
-                except msgspec.ValidationError as error:
-                    raise InputError(f"{chunk.place(index)}: {error}") from None
+        for index, row in events:
+            try:
+                records.append(msgspec.convert(row, RECORD_TYPES[kind]))
+            except msgspec.ValidationError as error:
+                raise InputError(f"{sheet.name}, {chunk.place(index)}: {error}") from None
         yield records
 
 
-def _rows(readers: Mapping[str, _Reader], chunk: Chunk) -> Iterator[dict[str, Any]]:
+def _rows(cells: dict[str, list[Any]]) -> list[dict[str, Any]]:
     """Each row's fields, less those that are missing."""
-    cells = zip(*(read(chunk) for read in readers.values()), strict=True)
-    for row in cells if readers else repeat((), len(chunk)):
-        yield {name: cell for name, cell in zip(readers, row, strict=True) if cell is not None}
+    return [
+        {name: cell for name, cell in zip(cells, row, strict=True) if cell is not None}
+        for row in zip(*cells.values(), strict=True)
+    ]
 
 
-def _spread(
-    row: dict[str, Any], fields: tuple[str, str] | None, keys: Sequence[str], values: list[float]
-) -> list[dict[str, Any]]:
-    if fields is None:
-        return [row]
-    if not keys:
-        return [row] if fields[1] in row else []
-    pairs = zip(keys, values, strict=True)
-    return [row | dict(zip(fields, pair, strict=True)) for pair in pairs if not math.isnan(pair[1])]
-
-
-def _cell_reader(field: inspect.Field) -> Callable[[Columns, int, Chunk], Sequence[Any]]:
+def _cell_reader(field: inspect.Field) -> Callable[[Columns, int, Chunk], list[Any]]:
     kind = field.type.types[0] if isinstance(field.type, inspect.UnionType) else field.type
     match kind.type if isinstance(kind, inspect.Metadata) else kind:
         case inspect.FloatType():
@@ -148,7 +141,7 @@ def _attribute_readers(columns: Columns) -> dict[str, _Reader]:
 
 
 def _texts(columns: Columns, column: int, chunk: Chunk) -> list[Any]:
-    return [text or None for text in as_text(chunk.columns[column]).to_pylist()]
+    return [text or None for text in chunk.text(column).to_pylist()]
 
 
 def _periods(columns: Columns, column: int, chunk: Chunk) -> list[Any]:
@@ -163,13 +156,10 @@ def _numbers(columns: Columns, column: int, chunk: Chunk) -> list[Any]:
 
 
 def _verdicts(columns: Columns, column: int, chunk: Chunk) -> list[Any]:
-    text = as_text(chunk.columns[column])
-    verdicts = [_VERDICTS.get(word.lower()) for word in text.to_pylist()]
-    for row in np.flatnonzero(~is_missing(text)).tolist():
-        if verdicts[row] is None:
-            cause = f"{quoted(text, row)} is not true, false, yes, no, 1 or 0"
-            raise columns.sheet.error(chunk, row, column, cause)
-    return verdicts
+    text = pc.utf8_lower(chunk.text(column))
+    missing, cause = is_missing(text), "{} is not true, false, yes, no, 1 or 0"
+    columns.sheet.refuse(chunk, ~(missing | is_among(text, _YES + _NO)), column, cause)
+    return pa.array(is_among(text, _YES), mask=missing).to_pylist()
 
 
 def _mappings(columns: Columns, column: int, chunk: Chunk) -> list[Any]:

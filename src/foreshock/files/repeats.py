@@ -3,7 +3,7 @@
 import re
 import shlex
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,6 @@ from foreshock.diagnostics import Diagnostic
 from foreshock.errors import InputError
 from foreshock.feeds.events import Indicator, Record, Ticks
 from foreshock.files.columns import Columns
-from foreshock.files.headers import plain
 from foreshock.files.numbers import MISSING
 from foreshock.files.omissions import listed_names
 from foreshock.files.sheet import as_text
@@ -25,7 +24,7 @@ from foreshock.times import DAY, format_day, format_time
 _MOST_STUDIED = 100_000
 _WIDEST_SPREAD = 0.02
 """Between two trades of one security at one moment."""
-_IDENTITY = ["key", "time"]
+_IDENTITY = ["codes", "times"]
 _TERM = re.compile(
     r"strike|tenor|maturity|expir|coupon|code$"
     r"|series|isin|cusip|sedol|permno|(security|instrument|con|contract)id"
@@ -33,27 +32,21 @@ _TERM = re.compile(
 _MEASURE = re.compile(r"open|high|low|close|last|vol|wolumen|^change|turnover|bid|ask|size|qty")
 
 
-@dataclass
+@dataclass(frozen=True)
 class Conflicts:
-    count: int = 0
+    count: int
     """Rows whose value differs from that of the row before, of the same key and time."""
-    first: list[tuple[str, int]] = field(default_factory=list)
-    """The keys and times of the earliest."""
-
-    def example(self) -> str:
-        key, time = self.first[0]
-        return f"{key!r} at {_format_when(time)}"
+    earliest: Ticks
 
 
 def find_conflicts(chunks: Iterable[Ticks]) -> Conflicts:
     """In chunks sorted by time, none of which shares a time with another."""
-    found = Conflicts()
+    count, earliest = 0, []
     for ticks in chunks:
         rows = _conflicting(ticks)
-        found.count += len(rows)
-        some = ticks[rows[: _MOST_STUDIED - len(found.first)]]
-        found.first += zip([ticks.keys[n] for n in some.codes], some.times.tolist(), strict=True)
-    return found
+        earliest.append(ticks[rows[: max(_MOST_STUDIED - count, 0)]])
+        count += len(rows)
+    return Conflicts(count, Ticks.join(earliest))
 
 
 def _conflicting(ticks: Ticks) -> Ints:
@@ -69,11 +62,11 @@ def judge_conflicts(reader: TickReader, conflicts: Conflicts, events: int) -> li
     if not conflicts.count:
         return []
     sheet = reader.columns.sheet
-    rows = _rows_of(reader, conflicts)
-    if TRADE_NAMES & {plain(sheet.header[column]) for column in reader.other_columns}:
-        values = rows.groupby(_IDENTITY)["value"]
+    rows = _rows_of(reader, conflicts.earliest)
+    if TRADE_NAMES & {sheet.names[column] for column in reader.other_columns}:
+        values = rows.groupby(_IDENTITY)["values"]
         spread = values.transform("max") - values.transform("min")
-        rows = rows[rows["dated"] | (spread > _WIDEST_SPREAD * rows["value"].abs())]
+        rows = rows[rows["dated"] | (spread > _WIDEST_SPREAD * rows["values"].abs())]
         if rows.empty:
             return []
     # Corrections are rare, so a file full of them holds more than one series.
@@ -83,13 +76,27 @@ def judge_conflicts(reader: TickReader, conflicts: Conflicts, events: int) -> li
         apart = rows[rows.groupby(_IDENTITY)[column].transform("nunique") > 1]
         if len(apart) and _is_label(reader, column, apart, is_rife):
             raise _question(reader, column, apart)
-    key, time = rows[_IDENTITY].iloc[0]
+    place, subject = _first(reader, rows)
     cause = (
         f"took {counted(conflicts.count, 'row')} for a correction of another with the same key and "
-        f"time, such as {key!r} at {_format_when(time)} ({_place(reader, rows)})"
+        f"time, such as {subject} ({place})"
     )
     fix = "If they are different series, give each a key of its own; otherwise delete the wrong row"
     return [Diagnostic("assumed", sheet.name, cause, fix)]
+
+
+def judge_files(kind: str, chunks: Iterable[Ticks], within: int) -> list[Diagnostic]:
+    """``chunks`` merges several files, and ``within`` counts the conflicts inside each of them."""
+    conflicts = find_conflicts(chunks)
+    if not (count := conflicts.count - within):
+        return []
+    first = conflicts.earliest
+    cause = (
+        f"took {counted(count, 'row')} for a correction of one in an earlier file. The first key "
+        f"with two values is {first.keys[first.codes[0]]!r} at {_format_when(first.times[0])}"
+    )
+    fix = "Give the file to be believed last, or give each series a key of its own"
+    return [Diagnostic("assumed", kind, cause, fix)]
 
 
 def judge_indicators(columns: Columns, chunks: Iterable[Sequence[Record]]) -> list[Diagnostic]:
@@ -109,8 +116,8 @@ def judge_indicators(columns: Columns, chunks: Iterable[Sequence[Record]]) -> li
             stated[identity] = one.value
     if not count:
         return []
-    name, first = columns.sheet.name, columns.sheet.first.columns
-    if labels := [n for n in columns.left_out() if len(as_text(first[n]).unique()) > 1]:
+    name, first = columns.sheet.name, columns.sheet.first
+    if labels := [n for n in columns.left_out() if len(first.text(n).unique()) > 1]:
         raise InputError(
             f"{name}: {example}; choose rows with --where COLUMN=VALUE on "
             f"{listed_names(map(columns.title, labels))}, or delete the others"
@@ -119,23 +126,17 @@ def judge_indicators(columns: Columns, chunks: Iterable[Sequence[Record]]) -> li
     return [Diagnostic("assumed", name, cause, "Delete the wrong row, or give each its own time")]
 
 
-def _rows_of(reader: TickReader, conflicts: Conflicts) -> pd.DataFrame:
+def _rows_of(reader: TickReader, conflicts: Ticks) -> pd.DataFrame:
     """The rows at odds, in the file's order, with the text of their other columns."""
-    wanted = pd.MultiIndex.from_tuples(conflicts.first)
+    wanted = pd.DataFrame({"codes": conflicts.codes, "times": conflicts.times}).drop_duplicates()
     frames, size = [], 0
-    for index, part in enumerate(reader):
-        at = np.flatnonzero(np.isin(part.ticks.times, wanted.levels[1]))
-        ticks, rows = part.ticks[at], part.rows[at]
-        frame = pd.DataFrame(
-            {"key": np.array(ticks.keys, object)[ticks.codes], "time": ticks.times}
-            | {"value": ticks.values, "dated": ticks.dated, "part": index, "row": rows}
-        )
-        frame = frame[pd.MultiIndex.from_frame(frame[_IDENTITY]).isin(wanted)]
-        cells = {
-            column: as_text(part.chunk.columns[column].take(frame["row"].to_numpy())).to_pylist()
-            for column in reader.other_columns
-        }
-        frames.append(pd.concat([frame, pd.DataFrame(cells, frame.index)], axis="columns"))
+    for part in reader:
+        at = np.isin(part.ticks["times"], conflicts.times)
+        frame = pd.DataFrame(part.ticks[at]).assign(chunk=part.chunk.number, row=part.rows[at])
+        frames.append(frame := frame.merge(wanted))
+        for column in reader.other_columns:
+            cells = part.chunk.columns[column].take(frame["row"].to_numpy())
+            frame[column] = pd.Series(as_text(cells), dtype="str")
         if (size := size + len(frame)) > 10 * _MOST_STUDIED:
             break
     return pd.concat(frames, ignore_index=True)
@@ -144,7 +145,7 @@ def _rows_of(reader: TickReader, conflicts: Conflicts) -> pd.DataFrame:
 def _is_label(reader: TickReader, column: int, apart: pd.DataFrame, is_rife: bool) -> bool:
     """Whether a column says what a row is about. A correction may change a volume, say."""
     columns = reader.columns
-    name, cells = plain(columns.sheet.header[column]), columns.sheet.first.columns[column]
+    name, cells = columns.sheet.names[column], columns.sheet.first.columns[column]
     if columns.is_aside(column):
         return False
     labels = apart[column][~apart[column].str.lower().isin(MISSING)]
@@ -153,28 +154,28 @@ def _is_label(reader: TickReader, column: int, apart: pd.DataFrame, is_rife: boo
     if _MEASURE.search(name):
         return False
     is_figure = holds_times(cells) or columns.series([column])
-    recurs = len(apart.drop_duplicates(["key", column])) <= len(apart) / 2
+    recurs = len(apart.drop_duplicates(["codes", column])) <= len(apart) / 2
     return bool(_TERM.search(name) or not is_figure or recurs or is_rife)
 
 
 def _question(reader: TickReader, column: int, apart: pd.DataFrame) -> InputError:
-    title, (key, time) = reader.columns.title(column), apart[_IDENTITY].iloc[0]
-    rivals = apart[(apart["key"] == key) & (apart["time"] == time)].drop_duplicates(column)
-    pairs = zip(rivals["value"], rivals[column], strict=True)
+    title, (place, subject) = reader.columns.title(column), _first(reader, apart)
+    rivals = apart.merge(apart[_IDENTITY][:1]).drop_duplicates(column)
+    pairs = zip(rivals["values"], rivals[column], strict=True)
     values = listed([f"{value:.10g} where {title!r} is {label[:80]!r}" for value, label in pairs])
     where = shlex.quote(f"{title}={apart[column].value_counts(sort=False).idxmax()}")
     fix = f"choose rows, as in --where {where} (repeat it for more values), or delete the others"
     if reader.key_column is None:
         keys = shlex.quote(f"{reader.key_field}={title}")
         fix = f"if {title!r} holds the keys, pass --column {keys}; otherwise {fix}"
-    place = f"{reader.columns.sheet.name}, {_place(reader, rivals)}"
-    return InputError(f"{place}: {key!r} at {_format_when(time)} is {values}; {fix}")
+    return InputError(f"{reader.columns.sheet.name}, {place}: {subject} is {values}; {fix}")
 
 
-def _place(reader: TickReader, rows: pd.DataFrame) -> str:
-    index, row = rows[["part", "row"]].iloc[0]
-    chunk = next(chunk for n, chunk in enumerate(reader.columns.chunks()) if n == index)
-    return chunk.place(row).removeprefix(f"{reader.columns.sheet.name}, ")
+def _first(reader: TickReader, rows: pd.DataFrame) -> tuple[str, str]:
+    """The first row's place, and its key and time."""
+    code, time, number, row = rows[[*_IDENTITY, "chunk", "row"]].iloc[0]
+    chunk = next(chunk for chunk in reader.columns.chunks() if chunk.number == number)
+    return chunk.place(row), f"{reader.known.keys[code]!r} at {_format_when(time)}"
 
 
 def _format_when(time: int) -> str:

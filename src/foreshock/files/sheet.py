@@ -2,16 +2,16 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from foreshock.arrays import Flags, Ints
+from foreshock.arrays import Flags
 from foreshock.errors import InputError
+from foreshock.files.headers import TOTAL, plain
 from foreshock.files.omissions import Omissions
 from foreshock.files.options import MAX_KEYS
 
@@ -19,31 +19,36 @@ type Cells = pa.Array
 """Text as it was written, or numbers and times where the format has them."""
 
 
-CHUNK_CELLS = 2**19
-
-
 @dataclass(frozen=True)
 class Chunk:
     columns: Sequence[Cells]
     place: Callable[[int], str]
-    """Names a row, as in ``prices.csv, line 12``. It may be slow: only errors call it."""
+    """Names a row, as in ``line 12``. It may be slow: only messages call it."""
+    number: int = 0
+    """Among the sheet's chunks."""
 
     def __len__(self) -> int:
         return len(self.columns[0])
 
-    def take(self, rows: Ints) -> Self:
-        if len(rows) == len(self):
-            return self
-        columns = [cells.take(rows) for cells in self.columns]
-        return type(self)(columns, lambda row: self.place(int(rows[row])))
+    def text(self, column: int) -> Cells:
+        return as_text(self.columns[column])
 
-    def without_blank_rows(self) -> Self:
+    def without(self, rows: Flags) -> Self:
+        if not rows.any():
+            return self
+        kept = np.flatnonzero(~rows)
+        columns = [cells.take(kept) for cells in self.columns]
+        return type(self)(columns, lambda row: self.place(int(kept[row])), self.number)
+
+    def ends_in_total(self) -> bool:
+        return any(TOTAL.fullmatch(as_text(cells[-1:])[0].as_py()) for cells in self.columns[:3])
+
+    def blank_rows(self) -> Flags:
         blank = np.ones(len(self), np.bool_)
         for cells in self.columns:
-            blank &= is_blank(cells)
-            if not blank.any():
-                return self
-        return self.take(np.flatnonzero(~blank))
+            if not (blank := blank & is_blank(cells)).any():
+                break
+        return blank
 
 
 class Sheet:
@@ -62,45 +67,62 @@ class Sheet:
             raise InputError(f"{name}: more than the limit of {MAX_KEYS:,} columns")
         self.name = name
         self.header = [text.strip() for text in header]
+        self.names = list(map(plain, header))
         self.groups = [text.strip() for text in groups]
         self.groups += [""] * (len(header) - len(groups)) if groups else []
         self.delimiter = delimiter
         self.omissions = omissions or Omissions(name)
         self._read = read
+        self._wanted: dict[int, list[str]] = {}
         first = next(self.chunks(), None) if header else None
         if first is None:
             raise InputError(f"{name}: there are no rows of data")
         self.first = first
 
     def chunks(self) -> Iterator[Chunk]:
-        """Every row that is not blank, from the top each time."""
-        return filter(len, map(Chunk.without_blank_rows, self._read()))
+        """Every row that is wanted and not blank, from the top each time."""
+        for number, whole in enumerate(self._read()):
+            chunk = replace(whole, number=number).without(whole.blank_rows())
+            for column, values in self._wanted.items():
+                why = f"in which {self.header[column]!r} is not {' or '.join(map(repr, values))}"
+                others = ~is_among(chunk.text(column), values)
+                fix = "To read other rows too, repeat --where with their value"
+                self.report(chunk, others, why, fix)
+                chunk = chunk.without(others)
+            if len(chunk):
+                yield chunk
 
-    def keep(self, column: int, values: Sequence[str]) -> bool:
+    def keep(self, column: int, values: list[str]) -> bool:
         """From now on, give only the rows that hold one of the values, if any row does."""
-        every_row, wanted = self._read, pa.array([value.strip() for value in values], pa.string())
-        why = f"in which {self.header[column]!r} is not {' or '.join(map(repr, values))}"
-        fix = "To read other rows too, repeat --where with their value"
+        if found := any(is_among(chunk.text(column), values).any() for chunk in self.chunks()):
+            self._wanted[column] = values
+            self.first = next(self.chunks())
+        return found
 
-        def matching(chunk: Chunk) -> Flags:
-            return flags(pc.is_in(as_text(chunk.columns[column]), wanted))
+    def named(self, *names: str) -> list[int]:
+        """The columns that have any of these plain names."""
+        return [column for column, name in enumerate(self.names) if name in names]
 
-        def read() -> Iterator[Chunk]:
-            for part, chunk in enumerate(filter(len, map(Chunk.without_blank_rows, every_row()))):
-                kept = matching(chunk)
-                first = partial(chunk.place, int(kept.argmin()))
-                self.omissions.rows(part, int((~kept).sum()), first, why, fix)
-                yield chunk.take(np.flatnonzero(kept))
+    def report(self, chunk: Chunk, rows: Flags, why: str, fix: str) -> None:
+        """Tell of rows that are left out. ``rows`` may have a second axis, for a row's events."""
+        found = np.nonzero(rows)[0]
+        self.omissions.rows(chunk.number, len(found), lambda: chunk.place(found[0]), why, fix)
 
-        if not any(matching(chunk).any() for chunk in self.chunks()):
-            return False
-        self._read = read
-        self.first = next(self.chunks())
-        return True
+    def without_total(self, chunk: Chunk, fix: str) -> Chunk:
+        last = np.arange(len(chunk)) == len(chunk) - 1
+        self.report(chunk, last, "of totals", fix)
+        return chunk.without(last)
 
     def error(self, chunk: Chunk, row: int, column: int, cause: str) -> InputError:
+        """In the cause, ``{}`` stands for the cell."""
         label = repr(self.header[column]) if self.header[column] else column + 1
-        return InputError(f"{chunk.place(row)}, column {label}: {cause}")
+        cause = cause.replace("{}", repr(chunk.text(column)[row].as_py()[:40]))
+        return InputError(f"{self.name}, {chunk.place(row)}, column {label}: {cause}")
+
+    def refuse(self, chunk: Chunk, rows: Flags, column: int, cause: str) -> None:
+        """Stop at the first of these rows, if there are any."""
+        if rows.any():
+            raise self.error(chunk, int(rows.argmax()), column, cause)
 
 
 def one_ahead[Item](items: Iterator[Item]) -> Iterator[Item]:
@@ -134,9 +156,13 @@ def is_blank(cells: Cells) -> Flags:
     return flags(cells.is_null(nan_is_null=True))
 
 
+def is_among(text: Cells, values: Sequence[str]) -> Flags:
+    return flags(pc.is_in(text, pa.array(values, pa.string())))
+
+
+def matches(text: Cells, pattern: str) -> Flags:
+    return flags(pc.match_substring_regex(text, pattern))
+
+
 def flags(mask: Cells) -> Flags:
     return mask.fill_null(False).to_numpy(zero_copy_only=False)
-
-
-def quoted(cells: Cells, row: int) -> str:
-    return repr(as_text(cells[row : row + 1])[0].as_py()[:40])

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Collection, Sequence
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,7 @@ import pyarrow as pa
 from foreshock.diagnostics import Diagnostic
 from foreshock.errors import InputError
 from foreshock.files.formats import Source, open_sheet
-from foreshock.files.headers import TOTAL, plain
+from foreshock.files.headers import plain
 from foreshock.files.numbers import NumberReader, count_numbers
 from foreshock.files.omissions import log
 from foreshock.files.options import MAX_LOADED_BYTES, ReadOptions, check_size
@@ -34,7 +33,7 @@ def read_table(
     options = options or ReadOptions()
     sheet = open_sheet(source, options)
     for name in options.where:
-        if plain(name) not in map(plain, sheet.header):
+        if plain(name) not in sheet.names:
             fix = "Check its spelling, unless it is meant for another file"
             log([Diagnostic("ignored", sheet.name, f"--where names no column: {name!r}", fix)])
     chunks, size = [], 0
@@ -59,15 +58,13 @@ def read_table(
 
 def _drop_totals(sheet: Sheet, chunks: list[Chunk], reader: NumberReader) -> None:
     """Total is also a company's name, so the last row must add up the others as well."""
-    last = chunks[-1]
-    is_labelled = any(TOTAL.fullmatch(as_text(cells[-1:])[0].as_py()) for cells in last.columns[:3])
-    for column in range(len(sheet.header) if is_labelled else 0):
+    for column in range(len(sheet.header) if chunks[-1].ends_in_total() else 0):
         if not any(count_numbers(chunk.columns[column])[1] for chunk in chunks):
             *values, total = np.concatenate([reader.read(one, [column])[0] for one in chunks])
             if len(values) > 1 and total and np.isclose(np.nansum(values), total, rtol=1e-3):
-                place = partial(last.place, len(last) - 1)
-                sheet.omissions.rows(0, 1, place, "of totals", "If it is data, move it up")
-                chunks[-1:] = filter(len, [last.take(np.arange(len(last) - 1))])
+                chunks[-1:] = filter(
+                    len, [sheet.without_total(chunks[-1], "If it is data, move it up")]
+                )
                 return
 
 
@@ -96,7 +93,7 @@ def _typed(
 
 def _datetimes(reader: TimeReader, chunk: Chunk, column: int) -> np.ndarray:
     stamps = np.full(len(chunk), np.datetime64("NaT", "ms"))
-    if len(filled := np.flatnonzero(~is_blank(chunk.columns[column]))):
-        times, dated = reader.read(chunk.take(filled))
-        stamps[filled] = np.where(dated, times // DAY * DAY, times)
+    if not (blank := is_blank(chunk.columns[column])).all():
+        times, dated = reader.read(chunk.without(blank))
+        stamps[~blank] = np.where(dated, times // DAY * DAY, times)
     return stamps

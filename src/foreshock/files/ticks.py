@@ -2,17 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
-from foreshock.arrays import Floats, Ints
+from foreshock.arrays import Ints
 from foreshock.errors import InputError
-from foreshock.feeds.events import MAX_KEY_LENGTH, TICK_FIELDS, Ticks
+from foreshock.feeds.events import MAX_KEY_LENGTH, TICK_FIELDS
 from foreshock.files.columns import Columns
 from foreshock.files.headers import plain
 from foreshock.files.options import MAX_KEYS
-from foreshock.files.sheet import Chunk, as_text
+from foreshock.files.sheet import Chunk
+from foreshock.table import Table
 
 _KEY_NAMES = ("symbol", "ticker", "series", "seriesid")
 _KEY_NAMES_OR_TICKERS = ("key", "instrument", "sym", "name")
@@ -37,108 +37,106 @@ TRADE_NAMES = {"size", "quantity", "qty", "side", "exchange", "venue", "conditio
 _QUOTE_NAMES = {*_BAR_NAMES, *TRADE_NAMES, "vol", "change", "bid", "ask"}
 _PERIOD_NAMES = ("closetime", "opentime", "ts", "day", "month", "year", "period", "timeperiod")
 """A bar's close is not known until its close time."""
+_TICK = (("times", "i8"), ("codes", "i4"), ("dated", "?"))
 
 
 @dataclass(frozen=True)
 class Part:
     """The ticks of one chunk. A missing value is no event."""
 
-    ticks: Ticks
-    traded: Floats | None
-    """Each tick's close as traded, where the file gives that beside an adjusted one."""
+    ticks: np.ndarray
+    """Structured: ``times``, ``codes``, ``dated`` and each of the reader's ``figures``."""
     chunk: Chunk
     rows: Ints
     """Each tick's row in the chunk."""
 
 
 class TickReader:
-    """Iterating gives the parts in the file's order."""
+    """Iterating gives the parts in the file's order. Codes are rows of the table ``known``."""
 
-    def __init__(self, kind: str, columns: Columns, stem: str) -> None:
-        self.columns = columns
+    def __init__(self, kind: str, columns: Columns, stem: str, known: Table) -> None:
+        self.columns, self.known = columns, known
         self.key_field, self._value_field = TICK_FIELDS[kind]
         self.key_column: int | None = None
+        self.keys: list[str] = []
+        """Those of this file. Where a column holds them, known once every row has been read."""
         self.is_adjusted = False
         """Whether the values are prices that allow for later splits and dividends."""
+        self.figures: dict[str, list[int]] = {}
+        """Columns, one to a key in a wide file: of ``values``, and of the closes as ``traded``."""
         self._kind = kind
         self._times = columns.take_time(_PERIOD_NAMES)
-        self._keys: list[str] = []
-        self._traded: list[int] = []
-        self._values = self._two_row_layout() if columns.sheet.groups else self._layout(stem)
-        self.has_traded = bool(self._traded)
-        columns.excuse(self._values)
-        self.other_columns = sorted(set(columns.rest()) - set(self._values))
+        values = self._two_row_layout() if columns.sheet.groups else self._layout(stem)
+        self.figures["values"] = values
+        columns.excuse(values)
+        self.other_columns = sorted(set(columns.rest()) - set(values))
         self._excuse_quotes()
 
     def __iter__(self) -> Iterator[Part]:
-        columns, keys = self.columns, self._keys
-        code_of: dict[str, int] = {}
-        for part, chunk in enumerate(columns.chunks()):
+        read, sheet = self.columns.numbers.read, self.columns.sheet
+        fix = f"Fill it in, or read another column with --column {self._value_field}=COLUMN"
+        for chunk in self.columns.chunks():
             times, dated = self._times.read(chunk)
-            values, traded = columns.numbers.read(chunk, self._values).T, None
-            known = ~np.isnan(values)
-            lost = ~known if self.key_column is not None else known[:0]
-            why = f"with no {self._value_field}"
-            if self._traded:
-                traded = columns.numbers.read(chunk, self._traded).T
-                lost, why = known == np.isnan(traded), "with only one of its two closes"
-                known &= ~lost
-            if lost.any():
-                lost_rows = np.nonzero(lost)[0]
-                fix = f"Fill it in, or read another column with --column {self._value_field}=COLUMN"
-                first = partial(chunk.place, int(lost_rows[0]))
-                columns.sheet.omissions.rows(part, len(lost_rows), first, why, fix)
-            rows, codes = np.nonzero(known)
+            figures = {name: read(chunk, columns).T for name, columns in self.figures.items()}
+            filled = ~np.isnan(figures["values"])
+            if "traded" in figures:
+                lone = filled == np.isnan(figures["traded"])
+                sheet.report(chunk, lone, "with only one of its two closes", fix)
+                filled &= ~lone
+            elif self.key_column is not None:
+                sheet.report(chunk, ~filled, f"with no {self._value_field}", fix)
+            rows, codes = np.nonzero(filled)
+            keys = self.keys
             if self.key_column is not None:
-                found, codes = columns.keys(chunk, self.key_column)
-                recoded = [code_of.setdefault(key, len(code_of)) for key in found]
-                if len(code_of) > MAX_KEYS:
-                    limit = f"the limit of {MAX_KEYS:,} keys"
-                    raise InputError(f"{columns.sheet.name}: more than {limit}")
-                keys = keys if len(keys) == len(code_of) else list(code_of)
-                codes = np.array(recoded, np.int64)[codes[rows]]
-            ticks = Ticks(keys, codes, times[rows], values[known], dated[rows])
-            yield Part(ticks, None if traded is None else traded[known], chunk, rows)
+                keys, codes = self.columns.keys(chunk, self.key_column)
+                self.keys, codes = list(dict.fromkeys([*self.keys, *keys])), codes[rows]
+                if len(self.keys) > MAX_KEYS:
+                    raise InputError(f"{sheet.name}: more than the limit of {MAX_KEYS:,} keys")
+            ticks = np.empty(len(rows), [*_TICK, *((name, "f8") for name in figures)])
+            ticks["times"], ticks["dated"] = times[rows], dated[rows]
+            ticks["codes"] = self.known.add(keys)[codes]
+            for name, values in figures.items():
+                ticks[name] = values[filled]
+            yield Part(ticks, chunk, rows)
 
     def _layout(self, stem: str) -> list[int]:
         """The value columns. Finds the key column too, or else their keys."""
-        columns, field, header = self.columns, self._value_field, self.columns.sheet.header
+        columns, field, sheet = self.columns, self._value_field, self.columns.sheet
         key_names = [*_KEY_NAMES, *columns.holding_words(_KEY_NAMES_OR_TICKERS)]
         self.key_column = columns.take(self.key_field, key_names)
-        if self.key_column is not None and not set(_CLOSE_NAMES) & set(map(plain, header)):
+        if self.key_column is not None and not sheet.named(*_CLOSE_NAMES):
             columns.refuse_rivals(field, _OTHER_VALUE_NAMES)
         value, traded = self._take_value()
         series = columns.series(columns.rest())
         if self.key_column is not None and value is None and len(series) == 1:
             return series
-        is_bar = len(_BAR_NAMES & set(map(plain, header))) > 2
+        is_bar = len(_BAR_NAMES & set(sheet.names)) > 2
         if value is None and (self.key_column is not None or not series or is_bar):
             raise columns.lacking(field)
         if value is None or not (
             self.key_column is not None or _is_one_series(columns, field, value, series)
         ):
             series = sorted(series if value is None else [*series, value])
-            self._keys = columns.header_keys(series, header)
+            self.keys = columns.header_keys(series, sheet.header)
             return series
-        self._keys = [stem[:MAX_KEY_LENGTH]] if self.key_column is None else []
-        self.is_adjusted = self._kind == "prices" and plain(header[value]) in _ADJUSTED_NAMES
-        self._traded = [traded] if self.is_adjusted and traded is not None else []
+        self.keys = [stem[:MAX_KEY_LENGTH]] if self.key_column is None else []
+        self.is_adjusted = self._kind == "prices" and sheet.names[value] in _ADJUSTED_NAMES
+        if traded is not None:
+            self.figures["traded"] = [traded]
         return [value]
 
     def _take_value(self) -> tuple[int | None, int | None]:
         """The column of values and, if they are adjusted, that of the closes as traded."""
         columns, field, sheet = self.columns, self._value_field, self.columns.sheet
-        names = list(map(plain, sheet.header))
-        if "adjusted" in names:
-            cells = as_text(sheet.first.columns[names.index("adjusted")]).unique().to_pylist()
-            if set(map(str.lower, cells)) <= _FLAGS:
+        for column in sheet.named("adjusted")[:1]:
+            if set(map(str.lower, sheet.first.text(column).unique().to_pylist())) <= _FLAGS:
                 columns.take("adjusted")
         value = columns.take(field, _VALUE_NAMES)
         if value is None or self._kind != "prices":
             return value, None
-        if names[value] in _ADJUSTED_NAMES:
+        if sheet.names[value] in _ADJUSTED_NAMES:
             return value, columns.take("close", _TRADED_NAMES)
-        is_traded = field not in columns.options.columns and not set(names) & set(_TRADED_NAMES)
+        is_traded = field not in columns.options.columns and not sheet.named(*_TRADED_NAMES)
         adjusted = columns.take("adjclose", _ADJUSTED_NAMES) if is_traded else None
         return (value, None) if adjusted is None else (adjusted, value)
 
@@ -149,12 +147,12 @@ class TickReader:
         for name in (chosen, *_VALUE_NAMES):
             for fields, keys in ((sheet.header, sheet.groups), (sheet.groups, sheet.header)):
                 if found := [n for n in columns.rest() if plain(fields[n]) == name]:
-                    self._keys = columns.header_keys(found, keys)
+                    self.keys = columns.header_keys(found, keys)
                     self.is_adjusted = self._kind == "prices" and name in _ADJUSTED_NAMES
                     closes = {keys[n]: n for n in columns.rest() if plain(fields[n]) == "close"}
-                    if self.is_adjusted and closes.keys() >= set(self._keys):
-                        self._traded = [closes[key] for key in self._keys]
-                    read = set(self._keys)
+                    if self.is_adjusted and closes.keys() >= set(self.keys):
+                        self.figures["traded"] = [closes[key] for key in self.keys]
+                    read = set(self.keys)
                     columns.excuse(n for n in columns.rest() if keys[n] in read)
                     return found
         raise columns.lacking(self._value_field)
@@ -162,21 +160,19 @@ class TickReader:
     def _excuse_quotes(self) -> None:
         """A download's open, high, volume and the like are no loss."""
         columns, sheet = self.columns, self.columns.sheet
-        names = {column: plain(sheet.header[column]) for column in self.other_columns}
+        names = {column: sheet.names[column] for column in self.other_columns}
         columns.excuse(n for n, name in names.items() if name in (*_QUOTE_NAMES, *_PERIOD_NAMES))
         if sum(name.startswith(_BAR_STARTS) for name in names.values()) > 2:
             columns.excuse(columns.series(self.other_columns))
-            first = sheet.first.columns
-            columns.excuse(n for n in names if len(as_text(first[n]).unique()) == 1)
+            columns.excuse(n for n in names if len(sheet.first.text(n).unique()) == 1)
 
 
 def _is_one_series(columns: Columns, field: str, value: int, others: Sequence[int]) -> bool:
     """Beside ``IDX``, a column named ``RATE`` is one more key, and neither may be dropped."""
-    header = columns.sheet.header
-    name, beside = plain(header[value]), {plain(header[column]) for column in others}
-    chosen = plain(columns.options.columns.get(field, ""))
+    names = columns.sheet.names
+    beside = {names[column] for column in others}
     fields = beside & _QUOTE_NAMES
-    if name in (chosen, *_CLOSE_NAMES) or chosen == str(value + 1):
+    if names[value] in _CLOSE_NAMES or value in columns.chosen(field):
         return True
     is_quote = fields == beside or len(fields) > len(beside) / 2
     if is_quote:

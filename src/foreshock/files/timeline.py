@@ -1,18 +1,19 @@
 """Any number of files, in any order, as one stream in time order and in bounded memory."""
 
 from collections.abc import Container, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from itertools import pairwise
 from typing import Literal, Self
 
 import numpy as np
+import pandas as pd
 
-from foreshock.arrays import Ints
 from foreshock.desk import Desk
 from foreshock.diagnostics import Diagnostic
 from foreshock.errors import InputError
-from foreshock.feeds.events import KINDS, RECORD_TYPES, TICK_FIELDS, Events, Record, Ticks
+from foreshock.feeds.events import KINDS, RECORD_TYPES, TICK_FIELDS, Events, Ticks
+from foreshock.files import repeats
 from foreshock.files.adjusted import Reconciliation, reconcile
 from foreshock.files.columns import Columns
 from foreshock.files.external_sort import ExternalSort, in_time_order, record_rows
@@ -20,10 +21,9 @@ from foreshock.files.formats import Source, open_sheet, stem_of
 from foreshock.files.headers import plain
 from foreshock.files.options import ReadOptions
 from foreshock.files.records import read_records
-from foreshock.files.repeats import find_conflicts, judge_conflicts, judge_indicators
-from foreshock.files.ticks import Part, TickReader
+from foreshock.files.ticks import TickReader
 from foreshock.progress import progress
-from foreshock.text import counted
+from foreshock.table import Table
 from foreshock.times import DAY, LATEST, day_of, format_day
 
 CHUNK_ROWS = 2**17
@@ -31,8 +31,6 @@ _LONGEST_LEAP_DAYS = 31
 _FIELDS = {name for names in TICK_FIELDS.values() for name in names} | {
     name for record_type in RECORD_TYPES.values() for name in record_type.__struct_fields__
 }
-_TICK = np.dtype([("times", "i8"), ("values", "f8"), ("codes", "i4"), ("dated", "?")])
-_TWO_CLOSES = np.dtype([*_TICK.descr, ("traded", "f8")])
 
 type _Close = Literal["traded", "adjusted"] | None
 
@@ -54,8 +52,6 @@ class Input:
     has_traded: bool = False
     """Whether it gives traded closes beside adjusted ones."""
     conflicts: int = 0
-    codes: Ints = field(default_factory=lambda: np.empty(0, np.int64), repr=False)
-    """Each key's code among those of all inputs of its kind."""
 
 
 class Timeline:
@@ -73,7 +69,7 @@ class Timeline:
         self.diagnostics: list[Diagnostic] = []
         """Rows and columns that were left out, and whatever was assumed."""
         self.keys: dict[str, list[str]] = {kind: [] for kind in TICK_FIELDS}
-        self._code_of: dict[str, dict[str, int]] = {kind: {} for kind in TICK_FIELDS}
+        self._known = {kind: Table() for kind in TICK_FIELDS}
         self._reconciled: Reconciliation | None = None
         self._rows = ExternalSort[int]()
         self._options = options or ReadOptions()
@@ -82,7 +78,7 @@ class Timeline:
             for kind, source in sources:
                 self._add(kind, source)
             self._check_chosen_columns()
-            self._report_conflicts_between_inputs()
+            self._compare_inputs()
         except BaseException:
             self._rows.close()
             raise
@@ -133,8 +129,6 @@ class Timeline:
             parts: dict[str, list[np.ndarray]] = {}
             for index, rows in span.items():
                 found = self.inputs[index]
-                if found.kind in TICK_FIELDS:
-                    rows["codes"] = found.codes[rows["codes"]]
                 if close == "traded" and found.has_traded:
                     rows["values"] = rows["traded"]
                 elif close == "adjusted" and not found.is_adjusted:
@@ -152,54 +146,55 @@ class Timeline:
         if kind not in KINDS:
             raise InputError(f"{kind!r} is not a kind of event; the kinds are {', '.join(KINDS)}")
         sheet = open_sheet(source, self._options, kind)
-        self._column_names.update(map(plain, (*sheet.header, *sheet.groups)))
-        self._column_names.update(str(n + 1) for n in range(len(sheet.header)))
+        numbers = map(str, range(1, len(sheet.header) + 1))
+        self._column_names.update(sheet.names, map(plain, sheet.groups), numbers)
         columns, found = Columns(sheet, self._options), Input(kind, sheet.name)
-        stem = stem_of(source, kind)
-        reader = TickReader(kind, columns, stem) if kind in TICK_FIELDS else None
+        stem, index = stem_of(source, kind), len(self.inputs)
+        self.inputs.append(found)
+        if kind in TICK_FIELDS:
+            reader = TickReader(kind, columns, stem, self._known[kind])
+            self._store(found, columns, (part.ticks for part in reader))
+            found.keys, self.keys[kind] = reader.keys, reader.known.keys.tolist()
+            found.is_adjusted, found.has_traded = reader.is_adjusted, "traded" in reader.figures
+            found.named_after_file = found.keys == [stem] and stem not in sheet.header
+            self._check_name_is_free(found)
+            conflicts = repeats.find_conflicts(one.ticks[kind] for one in self._merged([index]))
+            found.conflicts = conflicts.count
+            self.diagnostics += repeats.judge_conflicts(reader, conflicts, found.events)
+        else:
+            self._store(found, columns, map(record_rows, read_records(kind, columns, stem)))
+        if kind == "indicators":
+            chunks = (events.records[kind] for events in self._merged([index]))
+            self.diagnostics += repeats.judge_indicators(columns, chunks)
+        columns.report_unread()
+        self.diagnostics += sheet.omissions.diagnostics()
+
+    def _store(self, found: Input, columns: Columns, parts: Iterable[np.ndarray]) -> None:
         days: set[int] = set()
         with progress(f"Reading {found.name}"):
-            for part in reader or read_records(kind, columns, stem):
-                if isinstance(part, Part):
-                    found.keys = part.ticks.keys
-                if len(rows := _as_rows(part)):
-                    days.update(self._store(found, rows))
+            for rows in filter(len, parts):
+                times = rows["times"]
+                found.newest_first &= bool((np.diff(times, prepend=found.first_time) <= 0).all())
+                found.events += len(rows)
+                found.first_time = min(found.first_time, int(times.min()))
+                found.last_time = max(found.last_time, int(times.max()))
+                self._rows.add(len(self.inputs) - 1, rows)
+                days.update(pd.unique(times // DAY).tolist())
         if not found.events:
             raise InputError(f"{found.name}: every value is missing")
         _refuse_leap_into_future(columns, days)
         found.newest_first &= found.first_time < found.last_time
-        found.named_after_file = list(found.keys) == [stem] and stem not in sheet.header
-        self._check_name_is_free(found)
-        self.inputs.append(found)
-        chunks = self._merged([len(self.inputs) - 1])
-        if reader:
-            found.is_adjusted, found.has_traded = reader.is_adjusted, reader.has_traded
-            self._share_keys(found)
-            conflicts = find_conflicts(events.ticks[kind] for events in chunks)
-            found.conflicts = conflicts.count
-            self.diagnostics += judge_conflicts(reader, conflicts, found.events)
-        elif kind == "indicators":
-            self.diagnostics += judge_indicators(columns, (one.records[kind] for one in chunks))
-            columns.report_missing("value")
-        columns.report_unread()
-        self.diagnostics += sheet.omissions.diagnostics()
 
-    def _report_conflicts_between_inputs(self) -> None:
+    def _compare_inputs(self) -> None:
         for kind, keys in self.keys.items():
             inputs = [found for found in self.inputs if found.kind == kind]
             if sum(len(found.keys) for found in inputs) > len(keys):
-                conflicts = find_conflicts(self._ticks(kind))
-                if count := conflicts.count - sum(found.conflicts for found in inputs):
-                    cause = (
-                        f"took {counted(count, 'row')} for a correction of one in an earlier file. "
-                        f"The first key with two values is {conflicts.example()}"
-                    )
-                    fix = "Give the file to be believed last, or give each series a key of its own"
-                    self.diagnostics.append(Diagnostic("assumed", kind, cause, fix))
+                within = sum(found.conflicts for found in inputs)
+                self.diagnostics += repeats.judge_files(kind, self._ticks(kind), within)
 
     def _check_name_is_free(self, found: Input) -> None:
         """``AAPL/daily.csv`` and ``MSFT/daily.csv`` must not be blended into one key, ``daily``."""
-        for other in self.inputs if found.named_after_file else ():
+        for other in self.inputs[:-1] if found.named_after_file else ():
             alike = other.named_after_file and (other.kind, other.keys) == (found.kind, found.keys)
             if alike and other.first_time < found.last_time and found.first_time < other.last_time:
                 raise InputError(
@@ -218,23 +213,6 @@ class Timeline:
             if plain(column) not in self._column_names or column.isdecimal():
                 raise InputError(f"--where: no file has a column {column!r}")
 
-    def _store(self, found: Input, rows: np.ndarray) -> list[int]:
-        """Returns the days that the rows fall on."""
-        times = rows["times"]
-        found.newest_first &= bool(times[0] <= found.first_time and (np.diff(times) <= 0).all())
-        found.events += len(rows)
-        found.first_time = min(found.first_time, int(times.min()))
-        found.last_time = max(found.last_time, int(times.max()))
-        self._rows.add(len(self.inputs), rows)
-        days = times // DAY
-        return np.unique(days[np.diff(days, prepend=days[0] - 1) != 0]).tolist()
-
-    def _share_keys(self, found: Input) -> None:
-        code_of, keys = self._code_of[found.kind], self.keys[found.kind]
-        keys += [key for key in found.keys if key not in code_of]
-        codes = [code_of.setdefault(key, len(code_of)) for key in found.keys]
-        found.codes = np.array(codes, np.int64)
-
 
 def _refuse_leap_into_future(columns: Columns, days: set[int]) -> None:
     """One slip, such as 2124 for 2024, would move the clock and turn every other series stale.
@@ -245,18 +223,7 @@ def _refuse_leap_into_future(columns: Columns, days: set[int]) -> None:
     for before, day in pairwise(sorted(days)):
         if day > max(tomorrow, before + _LONGEST_LEAP_DAYS):
             cause = f"{format_day(day)} is in the future, with no row since {format_day(before)}"
-            raise columns.error_on_day(day, cause)
-
-
-def _as_rows(part: Part | Sequence[Record]) -> np.ndarray:
-    if isinstance(part, Part):
-        rows = np.empty(len(part.ticks), _TICK if part.traded is None else _TWO_CLOSES)
-        for name in _TICK.names or ():
-            rows[name] = getattr(part.ticks, name)
-        if part.traded is not None:
-            rows["traded"] = part.traded
-        return rows
-    return record_rows(part)
+            columns.refuse_day(day, cause)
 
 
 def _as_ticks(keys: Sequence[str], parts: Sequence[np.ndarray]) -> Ticks:

@@ -10,25 +10,13 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from foreshock import times
 from foreshock.arrays import Flags, Floats, Ints
 from foreshock.files.calendar_dates import day_number
 from foreshock.files.numbers import plain_numbers
 from foreshock.files.options import ReadOptions
-from foreshock.files.sheet import Cells, Chunk, Sheet, as_text, flags, is_blank, is_numeric, quoted
-from foreshock.times import (
-    COMPACT_TIME,
-    DAY,
-    EARLIEST,
-    EPOCH_SIZES,
-    EPOCH_TEXT,
-    HOUR,
-    LATEST,
-    MINUTE,
-    NEAR_1970,
-    NEVER,
-    SECOND,
-    Epochs,
-)
+from foreshock.files.sheet import Cells, Chunk, Sheet, as_text, flags, is_numeric, matches
+from foreshock.times import DAY, EARLIEST, HOUR, LATEST, MINUTE, NEVER, SECOND
 
 _PARTS = (
     r"(?is)^(?P<date>.*?)(?:(?:T|,? +)(?P<hour>\d\d?):(?P<minute>[0-5]\d)"
@@ -65,10 +53,11 @@ class TimeReader:
         wrong = (stamps.clock < EARLIEST) | (stamps.clock >= LATEST)
         if wrong.any():
             row = int(wrong.argmax())
-            cells = self._cells(chunk)
-            cause = f"{quoted(cells, row)} is not a date or time between 1800 and 2199"
-            cause = "the time is missing" if is_blank(cells)[row] else cause
-            raise self._sheet.error(chunk, row, self.column, cause)
+            text = as_text(self._cells(chunk))[row].as_py()[:40]
+            cause = f"{text!r} is not a date or time between 1800 and 2199"
+            raise self._sheet.error(
+                chunk, row, self.column, cause if text else "the time is missing"
+            )
         dated = stamps.dated
         if not dated.all() and not (stamps.clock % DAY).any() and self._all_midnight:
             dated = np.ones_like(dated)
@@ -86,7 +75,7 @@ class TimeReader:
                 return pc.utf8_rtrim(text, ":")
             return cells
         days = pc.replace_substring_regex(as_text(cells), r"[T ]00:00:00[.0]*$", "")
-        clock = as_text(chunk.columns[self._clock_column])
+        clock = chunk.text(self._clock_column)
         clock = pc.replace_substring_regex(clock, r"^(\d\d?)(\d\d)(\d\d)$", r"\1:\2:\3")
         clock = pc.replace_substring_regex(clock, r"^(\d\d)(\d\d)$", r"\1:\2")
         return as_text(pc.binary_join_element_wise(days, clock, " "))
@@ -121,7 +110,7 @@ class TimeReader:
         clock += number("second") * SECOND + number("fraction", 3)
         dated = flags(pc.equal(parts.field("hour"), ""))
         # JSON events may give an epoch count on one line and ISO 8601 on the next.
-        epoch = flags(pc.match_substring_regex(distinct.dictionary, f"^{EPOCH_TEXT}$"))
+        epoch = matches(distinct.dictionary, f"^{times.EPOCH_TEXT}$")
         offset = np.where(epoch, 0, _offsets(parts.field("zone").dictionary_encode()))
         if epoch.any():
             clock[epoch] = _whole(self._from_epochs(_numbers(distinct.dictionary.filter(epoch))))
@@ -147,7 +136,7 @@ class TimeReader:
     def _from_epochs(self, counts: Floats) -> Floats:
         sizes = _sizes(counts)
         if self._number_size and (sizes == _sizes(self._number_size)).all() and self._is_one_size:
-            units = Epochs().per_second(self._number_size)
+            units = times.Epochs().per_second(self._number_size)
             return np.floor(np.round(counts * (SECOND / units), 3))
         return np.floor(np.round(counts * (SECOND / self._epoch_units)[sizes], 3))
 
@@ -159,19 +148,19 @@ class TimeReader:
     @cached_property
     def _epoch_units(self) -> Floats:
         """Counts to a second for each of the sizes. Rows come in any order, so all have a say."""
-        least = np.full(len(EPOCH_SIZES) + 1, np.inf)
+        least = np.full(len(times.EPOCH_SIZES) + 1, np.inf)
         for chunk in self._sheet.chunks():
             counts = np.abs(_numbers(self._cells(chunk)))
             counts = counts[np.isfinite(counts)]
             np.minimum.at(least, _sizes(counts), counts)
-        epochs, units = Epochs(), np.ones(len(least))
+        epochs, units = times.Epochs(), np.ones(len(least))
         found = np.flatnonzero(np.isfinite(least))
         for size in found[::-1]:
             units[size] = epochs.per_second(least[size])
         if len(found) > 1 and found[0] == 0:
             # The smallest counts have no unit of their own. Far from all others, they are no times.
             unit = units[found[1]]
-            units[0] = unit if least[found[1]] * SECOND / unit <= NEAR_1970 else np.nan
+            units[0] = unit if least[found[1]] * SECOND / unit <= times.NEAR_1970 else np.nan
         return units
 
     @cached_property
@@ -180,7 +169,7 @@ class TimeReader:
         cells = self._sheet.first.columns[self.column][:1000]
         if _is_timestamp(cells):
             return False
-        return bool(pc.all(pc.match_substring_regex(as_text(cells), f"^{COMPACT_TIME}$")).as_py())
+        return bool(matches(as_text(cells), f"^{times.COMPACT_TIME}$").all())
 
     @cached_property
     def _number_size(self) -> float | None:
@@ -305,7 +294,7 @@ def _numbers(cells: Cells) -> Floats:
 
 
 def _sizes(counts: Floats | float) -> Ints:
-    return np.asarray(np.searchsorted(EPOCH_SIZES, np.abs(counts), "right"))
+    return np.asarray(np.searchsorted(times.EPOCH_SIZES, np.abs(counts), "right"))
 
 
 def _whole(clock: Floats) -> Ints:
