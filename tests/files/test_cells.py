@@ -63,6 +63,12 @@ def test_times_in_any_form_and_zone_come_back(seconds, quarter_hours, form):
         (2024, "2024-12-31"),
         ("2024-02", "2024-02-29"),
         ("2024Q1", "2024-03-31"),
+        ("Q1 2024", "2024-03-31"),
+        ("2024M02", "2024-02-29"),
+        (1871.01, "1871-01-31"),
+        (1871.10, "1871-10-31"),
+        ("20240301T143005+0100", "2024-03-01T13:30:05.000Z"),
+        ("20240301 1430", "2024-03-01T14:30:00.000Z"),
     ],
 )
 def test_numbers_and_periods_as_times(written, expected):
@@ -99,10 +105,54 @@ def test_a_history_through_1970_keeps_its_unit_in_any_order(days, unit):
     assert times_read([second * unit for second in seconds]) == written(seconds)
 
 
-@pytest.mark.parametrize("clock", ["093000", "93000", "0930", "9:30 AM"])
+@pytest.mark.parametrize("clock", ["093000", "93000", "0930", "930", "9:30 AM"])
 def test_a_date_and_a_time_of_day_in_two_columns(tmp_path, clock):
     text = f"<TICKER>,<DATE>,<TIME>,<CLOSE>\nA,20240301,{clock},1.5\n"
     assert read(write(tmp_path, text)) == [("A", "2024-03-01T09:30:00.000Z", 1.5)]
+
+
+def test_a_time_of_day_that_lost_its_leading_zeros(tmp_path):
+    text = "date,time,A\n2024-03-01,0,1\n2024-03-01,1000,2\n2024-03-01,235900,3\n"
+    assert [row[1][11:16] for row in read(write(tmp_path, text))] == ["00:00", "00:10", "23:59"]
+
+
+def test_a_time_of_day_as_a_duration():
+    frame = pd.DataFrame({"date": ["2024-03-01"], "time": pd.Timedelta("9h30min"), "A": 1.5})
+    assert read(frame) == [("A", "2024-03-01T09:30:00.000Z", 1.5)]
+
+
+def test_months_in_six_digits(tmp_path):
+    assert read(write(tmp_path, "Date,A\n192607,1\n")) == [("A", "1926-07-31", 1)]
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["date,A\n240301,1", "date,A\n13032024,1", "Year,Month,Day,A\n2024,3,1,1", "date,A\n5000,1"],
+)
+def test_a_date_in_other_digits_is_no_moment_of_1970(tmp_path, text):
+    with pytest.raises(InputError, match=r"line 2.*is not a date"):
+        read(write(tmp_path, text))
+
+
+def test_small_counts_that_fill_the_first_block_take_the_unit_of_later_ones(tmp_path, monkeypatch):
+    monkeypatch.setattr(lines, "BLOCK_BYTES", 64)
+    seconds = range(10**6, 2 * 10**8, 3 * 10**6)
+    path = write(tmp_path, "time,A\n" + "".join(f"{second},1\n" for second in seconds))
+    assert [row[1] for row in read(path)] == written(seconds)
+
+
+def test_an_offset_that_no_zone_has_is_refused():
+    with pytest.raises(InputError, match="is not a date"):
+        times_read(["2024-03-01 09:30+99"])
+
+
+@pytest.mark.parametrize(
+    ("period", "end"), [("2024-02", "2024-02-29"), ("2024-03-01 09:30", "2024-03-01T09:30:59.999Z")]
+)
+def test_a_pandas_period_counts_from_its_end(tmp_path, period, end):
+    frame = pd.DataFrame({"A": 1.5}, pd.PeriodIndex([pd.Period(period)], name="date"))
+    frame.to_parquet(tmp_path / "p.parquet")
+    assert read(frame) == read(tmp_path / "p.parquet") == [("A", end, 1.5)]
 
 
 def test_times_without_a_zone_take_the_one_given():

@@ -3,7 +3,7 @@
 import pytest
 
 from foreshock.errors import InputError
-from foreshock.files import read_events
+from foreshock.files import ReadOptions, read_events
 
 
 @pytest.fixture
@@ -33,13 +33,24 @@ def test_accounts_are_kept_apart(read, header):
 @pytest.mark.parametrize("header", ["multiplier,currency", "Contract Size,Local Ccy"])
 def test_a_multiplier_and_a_currency_travel_with_the_position(tmp_path, header):
     path = tmp_path / "mine.csv"
-    rows = ["A,1,share,,", "B,2,future,50,JPY", "C,3,bond,0.01,GBp"]
+    rows = ["A,1,share,,NA", "B,2,future,50,JPY", "C,3,bond,0.01,GBp"]
     path.write_text(
         "\n".join([f"date,symbol,quantity,type,{header}", *(f"2024-03-01,{row}" for row in rows)])
     )
     found = read_events("positions", path).records["positions"]
     terms = [(one.multiplier, one.currency) for one in found]
     assert terms == [(None, None), (50, "JPY"), (0.01, "GBp")]
+
+
+def test_a_side_column_may_be_chosen_by_its_number(tmp_path):
+    (path := tmp_path / "mine.csv").write_text("date,symbol,quantity,way\n2024-03-01,A,1,short")
+    events = read_events("positions", path, ReadOptions(columns={"side": "4"}))
+    assert events.records["positions"][0].quantity == -1
+
+
+def test_lots_are_refused_though_other_days_lie_between_them(read):
+    with pytest.raises(InputError, match="line 4: mine holds A twice"):
+        read("date,symbol,quantity", "2024-03-01,A,1", "2024-03-04,A,1", "2024-03-01,A,2")
 
 
 def test_a_wide_file_tells_an_account_from_a_ticker(read):
@@ -56,6 +67,7 @@ def test_a_wide_file_tells_an_account_from_a_ticker(read):
         ("symbol,side,quantity", ["A,Long,1", "B,,1"], "line 3, column 'side'"),
         ("symbol,side,quantity", ["A,Long,-1"], "'Long' contradicts the quantity -1"),
         ("symbol,side,quantity", ["A,Flat,1"], "'Flat' contradicts the quantity 1"),
+        ("symbol,side,L/S,quantity", ["A,Long,S,1"], "another column gives the side as long"),
         ("symbol,Buy/Sell,quantity", ["A,B,1"], "'B' is not long or short"),
         ("symbol,Action,quantity", ["A,Sell,1"], "column 'Action': rows are holdings"),
         ("symbol,Is Short,quantity", ["A,no,1", "B,yes,1"], "line 3.*negative quantities"),

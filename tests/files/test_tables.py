@@ -76,3 +76,10 @@ def test_dates_that_whole_blocks_lack_are_dates(tmp_path, monkeypatch):
     monkeypatch.setattr(lines, "BLOCK_BYTES", 100)
     table = read_table(write(tmp_path, "n,closed\n" + "1,\n" * 99 + "2,2024-03-01\n" + "1,\n" * 99))
     assert table["closed"].dropna().to_dict() == {99: pd.Timestamp("2024-03-01")}
+
+
+@pytest.mark.parametrize("written", ["2024-03-01T14", "2024-03-01T1400Z", "20240301T150000+01"])
+@pytest.mark.parametrize("missing", ["NA", "NaT", "?"])
+def test_iso_times_beside_marks_for_missing_ones_are_times(tmp_path, written, missing):
+    table = read_table(write(tmp_path, f"n,closed\n1,{missing}\n2,{written}\n"))
+    assert table["closed"].dropna().to_dict() == {1: pd.Timestamp("2024-03-01 14:00")}

@@ -177,7 +177,7 @@ def test_a_pandas_series_is_keyed_by_its_name():
 
 
 @pytest.mark.parametrize("header", ["DATE", "observation_date"])
-@pytest.mark.parametrize("missing", [".", "", "#N/A", "NaN"])
+@pytest.mark.parametrize("missing", [".", "", "#N/A", "NaN", "n.a.", "\u2014"])
 def test_a_missing_fred_day_is_no_observation_and_never_zero(tmp_path, header, missing):
     text = f"{header},DGS10\n2024-03-01,4.10\n2024-03-04,{missing}\n2024-03-05,4.15\n"
     assert read(write(tmp_path, text), "rates") == [
@@ -199,6 +199,13 @@ def test_a_missing_fred_day_is_no_observation_and_never_zero(tmp_path, header, m
 )
 def test_one_series_takes_its_best_close_and_the_name_of_its_file(tmp_path, text):
     assert read(write(tmp_path, text, "BRK.B.csv")) == [("BRK.B", "2024-03-01", 7.5)]
+
+
+def test_a_zipped_series_and_keys_stored_as_bytes_keep_their_names(tmp_path):
+    frame = pd.DataFrame({"date": ["2024-03-01"], "close": 1.5})
+    frame.to_csv(tmp_path / "A.csv.zip", index=False)
+    frame.assign(symbol=b"A").to_parquet(tmp_path / "p.parquet")
+    assert read(tmp_path / "A.csv.zip") == read(tmp_path / "p.parquet") == EXPECTED[:1]
 
 
 def test_a_bar_counts_from_its_close_time(tmp_path):

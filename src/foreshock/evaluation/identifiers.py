@@ -80,9 +80,6 @@ def as_dates(column: pd.Series, is_time: bool = False) -> pd.Series | None:
     if column.dtype.kind == "M":
         return column.dt.tz_localize(None)
     cells = column.dropna()
-    if len(cells) and column.dtype.kind == "O" and cells.str.match(_DATE).all():
-        dates = pd.to_datetime(column, "coerce", utc=True, format="ISO8601").dt.tz_localize(None)
-        return dates if dates.count() == len(cells) else None
     if cells.empty or not _is_whole(cells):
         return None
     named = is_time or bool(_TIME_WORDS.search(_words(column)))

@@ -3,7 +3,6 @@
 from foreshock.files.formats import Source
 from foreshock.files.options import ReadOptions
 from foreshock.files.tables import read_table
-from foreshock.files.timeline import Timeline
-from foreshock.files.whole import read_events, read_series
+from foreshock.files.timeline import Timeline, read_events, read_series
 
 __all__ = ["ReadOptions", "Source", "Timeline", "read_events", "read_series", "read_table"]

@@ -32,13 +32,13 @@ def day_number(text: str, order: str) -> int | None:
         return None
     parts = re.findall(r"[0-9]+|[a-z]+", re.sub(r"(?<=\d)(st|nd|rd|th)\b", "", text))
     match parts:
-        case [digits] if len(digits) == 8:
+        case [digits] if len(digits) in (6, 8):
             year, month, day = digits[:4], digits[4:6], digits[6:]
         case [year] if len(year) == 4:
             month, day = "12", ""
-        case [year, "q", "1" | "2" | "3" | "4" as quarter]:
+        case ["q", quarter, year] | [year, "q", quarter] if quarter.isdigit():
             month, day = str(3 * int(quarter)), ""
-        case [year, month] if len(year) == 4 and year.isdigit():
+        case [year, month] | [year, "m", month] if len(year) == 4 and year.isdigit():
             day = ""
         case [month, year] if len(year) == 4:
             day = ""

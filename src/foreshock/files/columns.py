@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from foreshock.files.timestamps import TimeReader, holds_times
 from foreshock.times import DAY
 
 _PUBLICATION_NAMES = ("published", "available", "releasedate", "realtimestart", "reportdate")
-_CLOCK = re.compile(r"\d\d?:|\d{4,6}$")
+_CLOCK = re.compile(r"\d\d?:|\d{3,6}$")
 _EPOCH = re.compile(r"\d{9}")
 _FIGURES = ("amount", "quantity")
 _REMARK = re.compile(r"(flag|status|note|comment|remark|revision|version)s?$|^(last)?updated")
@@ -33,8 +33,7 @@ class Columns:
         self.options = options
         self._names = sheet.names
         self.taken: set[int] = set()
-        self._read: set[int] = set()
-        """Besides those taken: the columns of a wide file, and whatever is not worth a note."""
+        """Those that are read, or are not worth a note."""
         self._filled: set[int] = set()
         self._times: TimeReader
 
@@ -98,7 +97,9 @@ class Columns:
         column = self.take("time", [*names, *TIME_NAMES, *(() if dated else other_names)])
         clock = None
         if column is not None and column not in dated and "time" not in self.options.columns:
-            sample = as_text(first[column][:1])[0].as_py()
+            # As a number, a time of day is short just after midnight.
+            cells = as_text(first[column][:1000]).to_pylist()
+            sample = max(cells, key=lambda cell: (cell[:1].isdigit(), len(cell)))
             date = None if _EPOCH.match(sample) else self.take("date", TIME_NAMES)
             if date is not None and _CLOCK.match(sample):
                 column, clock = date, column
@@ -164,7 +165,7 @@ class Columns:
                     f"of at most {MAX_KEY_LENGTH} characters, not {key[:40]!r}"
                 )
             seen.add(key)
-        self.excuse(columns)
+        self.taken.update(columns)
         return keys
 
     def keys(self, chunk: Chunk, column: int) -> tuple[list[str], Ints]:
@@ -177,10 +178,6 @@ class Columns:
                 self.sheet.refuse(chunk, codes == code, column, cause)
         return keys, codes.astype(np.int64)
 
-    def excuse(self, columns: Iterable[int]) -> None:
-        """These are read by other means, or are no loss."""
-        self._read.update(columns)
-
     def is_aside(self, column: int) -> bool:
         """Whether a column dates or annotates a row, and so says nothing of what it is about."""
         name = self._names[column]
@@ -188,7 +185,7 @@ class Columns:
 
     def unread(self) -> list[int]:
         filters = set(map(plain, self.options.where))
-        rest = [n for n in self.rest() if n not in self._read and self._names[n] not in filters]
+        rest = [n for n in self.rest() if self._names[n] not in filters]
         return [column for column in rest if not self.is_aside(column)]
 
     def left_out(self) -> list[int]:

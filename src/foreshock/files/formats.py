@@ -81,11 +81,13 @@ def _open(source: Source, options: ReadOptions, label: str) -> Sheet:
 
 def stem_of(source: Source, label: str) -> str:
     """The key of a source that holds one unnamed series."""
-    return label if isinstance(source, pd.DataFrame | pd.Series) else _unzipped(Path(source)).stem
+    if isinstance(source, pd.DataFrame | pd.Series):
+        return label
+    return _unzipped(Path(source)).stem
 
 
 def _unzipped(path: Path) -> Path:
-    return path.with_suffix("") if path.suffix.lower() == ".gz" else path
+    return path.with_suffix("") if path.name.lower().endswith((".gz", ".csv.zip")) else path
 
 
 def _chunk(columns: Sequence[Cells], numbers: Sequence[int]) -> Chunk:
@@ -115,7 +117,8 @@ def _frame(name: str, frame: pd.DataFrame) -> Sheet:
 def _cells(values: Any) -> Cells:
     """One column of pandas or Python values. Those of mixed types become text."""
     if isinstance(getattr(values, "dtype", None), pd.PeriodDtype):
-        values = pd.PeriodIndex(values).to_timestamp(how="end").normalize()
+        ends = pd.PeriodIndex(values).to_timestamp(how="end")
+        values = ends if values.dtype.freq.rule_code in ("h", "min", "s") else ends.normalize()
     sample = next((value for value in values if value is not None), None)
     try:
         # Arrow would give every mapping the fields of all, and one type to a field.
@@ -164,7 +167,9 @@ def _parquet(path: Path) -> Sheet:
 
     with _blaming(path, form := "a Parquet file"):
         schema = pyarrow.parquet.read_schema(path)
-        if len((schema.pandas_metadata or {}).get("column_indexes", ())) > 1:
+        notes = schema.pandas_metadata or {}
+        has_periods = any("period" in one["numpy_type"] for one in notes.get("columns", ()))
+        if has_periods or len(notes.get("column_indexes", ())) > 1:
             return _frame(str(path), pd.read_parquet(path))
         names = schema.names
     # pandas stores an index last, under a name of its own making if it had none.

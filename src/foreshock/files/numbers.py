@@ -21,8 +21,8 @@ from foreshock.files.sheet import (
 )
 
 MISSING = (
-    *("", ".", "..", "-", "--", "?"),
-    *("na", "n/a", "#n/a", "#n/a n/a", "nan", "nat", "nd", "null", "none"),
+    *("", ".", "..", "-", "--", "\u2013", "\u2014", "?"),
+    *("na", "n/a", "n.a.", "#n/a", "#n/a n/a", "nan", "nat", "nd", "null", "none"),
 )
 
 _EXPONENT = r"([eE][+-]?\d+)?"
@@ -64,9 +64,10 @@ class NumberReader:
             return values
         convert = _as_floats if typed.all() else _as_strings
         cells = pa.concat_arrays([convert(chunk.columns[column]) for column in columns])
-        values, wrong = (found.reshape(len(columns), -1) for found in self._parse(cells))
+        values, wrong = self._parse(cells)
+        values = values.reshape(len(columns), -1)
         if wrong.any():
-            row, index = np.argwhere(wrong.T)[0]
+            row, index = np.argwhere(wrong.reshape(values.shape).T)[0]
             cause = "{} is not a number"
             if abs(values[index, row]) > MAX_MAGNITUDE:
                 cause = f"{{}} is beyond the limit of {MAX_MAGNITUDE:g}"

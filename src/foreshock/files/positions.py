@@ -6,11 +6,13 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import pyarrow.compute as pc
 
 from foreshock.arrays import Flags, Floats
 from foreshock.errors import InputError
 from foreshock.files.columns import Columns
-from foreshock.files.sheet import Chunk
+from foreshock.files.numbers import is_missing
+from foreshock.files.sheet import Chunk, matches
 
 _OWNER_NAMES = [
     owner + ending
@@ -64,6 +66,8 @@ _UNREAD = (
 class Statement:
     """Finds and checks the columns that qualify a position, and gives short ones their sign."""
 
+    FIELDS = ("portfolio", "multiplier", "currency", "side")
+
     def __init__(self, columns: Columns, quantity: int | None) -> None:
         """``quantity`` is None in a wide file, where FUND, SIDE and the like may be tickers."""
         self._sheet = sheet = columns.sheet
@@ -113,7 +117,7 @@ class Statement:
         self._refuse_lots(chunk, fields)
         sides = self._agreed(chunk, "side", self._sides, partial(self._side, quantities))
         fields["quantity"] = np.where(
-            np.array(sides) == "short", -abs(quantities), quantities
+            np.array(sides, object) == "short", -abs(quantities), quantities
         ).tolist()
         unsized = (quantities != 0) & np.isnan(np.array(fields["multiplier"], np.float64))
         for column in self._classes:
@@ -169,9 +173,10 @@ class Statement:
         return np.nan_to_num(multipliers).tolist()
 
     def _currency(self, chunk: Chunk, column: int) -> list[str]:
+        missing = is_missing(codes := chunk.text(column))
         cause = "{} is not a currency's code; write it like USD or JPY"
-        self._sheet.refuse(chunk, ~_are(chunk, column, "[a-z]{0,5}"), column, cause)
-        return chunk.text(column).to_pylist()
+        self._sheet.refuse(chunk, ~(missing | matches(codes, "^[A-Za-z]{1,5}$")), column, cause)
+        return pc.if_else(missing, "", codes).to_pylist()
 
 
 def _are(chunk: Chunk, column: int, pattern: str) -> Flags:

@@ -3,13 +3,13 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
-from itertools import compress
 from typing import Any
 
 import msgspec
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 from msgspec import inspect
@@ -38,7 +38,6 @@ _OTHER_NAMES = {
 _NAMED_AFTER_FILE = ("book", "portfolio")
 _WIDE = {"indicators": ("series", "value"), "positions": ("symbol", "quantity")}
 """The two fields that a wide file gives as a column's name and its cells."""
-_STATEMENT_FIELDS = ("portfolio", "multiplier", "currency", "side")
 _YES = ("true", "yes", "y", "1", "1.0")
 _NO = ("false", "no", "n", "0", "0.0")
 
@@ -50,9 +49,11 @@ def read_records(kind: str, columns: Columns, stem: str) -> Iterator[list[Record
     info = inspect.type_info(RECORD_TYPES[kind])
     assert isinstance(info, inspect.StructType)
     fields = [field for field in info.fields if field.name != "time"]
-    names = [field.name for field in fields if field.name not in _STATEMENT_FIELDS]
+    own = Statement.FIELDS if kind == "positions" else ()
+    names = [field.name for field in fields if field.name not in own]
     found = {name: columns.take(name, _OTHER_NAMES.get(name, ())) for name in names}
-    if statement := Statement(columns, found["quantity"]) if kind == "positions" else None:
+    statement = Statement(columns, found["quantity"]) if own else None
+    if statement:
         found["portfolio"] = statement.owner
     readers: dict[str, _Reader] = {"time": lambda chunk: times.read(chunk)[0].tolist()}
     absent, required = [], {}
@@ -71,46 +72,57 @@ def read_records(kind: str, columns: Columns, stem: str) -> Iterator[list[Record
     keys = columns.header_keys(series, sheet.header)
     extras = _attribute_readers(columns) if kind == "claims" else {}
 
-    unnamed: Counter[int] = Counter()
+    claims_of_day: Counter[int] = Counter()
+
+    def new_id(time: int) -> str:
+        claims_of_day[day := time // DAY] += 1
+        return f"{stem}-{format_day(day)}-{claims_of_day[day]}"
+
     for chunk in columns.chunks():
-        cells = {name: read(chunk) for name, read in readers.items()}
+        cells: dict[str, Any] = {name: read(chunk) for name, read in readers.items()}
         for name, column in required.items():
             sheet.refuse(chunk, is_blank(chunk.columns[column]), column, f"the {name} is missing")
         if statement:
             statement.settle(chunk, cells)
-        rows = _rows(cells)
-        attributes = _rows({name: read(chunk) for name, read in extras.items()})
-        for row, more in zip(rows, attributes, strict=False):
-            row["attributes"] = more | row.get("attributes", {})
-        for row in rows if kind == "claims" and "id" not in cells else ():
-            unnamed[day := row["time"] // DAY] += 1
-            row["id"] = f"{stem}-{format_day(day)}-{unnamed[day]}"
-        events = list(enumerate(rows))
-        if series:
-            wide = columns.numbers.read(chunk, series).T
-            events = [
-                (index, rows[index] | {key_field: keys[n], value_field: wide.item(index, n)})
-                for index, n in np.argwhere(~np.isnan(wide)).tolist()
-            ]
-        elif value_field:
-            gaps = np.array([value_field not in row for row in rows])
-            sheet.report(chunk, gaps, f"with no {value_field}", "Fill it in, or delete the row")
-            events = list(compress(events, ~gaps))
+        if kind == "claims":
+            cells.setdefault("id", map(new_id, cells["time"]))
+        if extras:
+            cells["attributes"] = _attributes(extras, chunk, cells.get("attributes"))
+        rows = np.arange(len(chunk))
+        if value_field:
+            values = columns.numbers.read(chunk, series).T if series else np.c_[cells[value_field]]
+            gaps = pd.isna(values)
+            if not series:
+                sheet.report(chunk, gaps, f"with no {value_field}", "Fill it in, or delete the row")
+            rows, codes = np.nonzero(~gaps)
+            cells = {name: map(some.__getitem__, rows) for name, some in cells.items()}
+            if series:
+                cells |= {
+                    key_field: map(keys.__getitem__, codes),
+                    value_field: values[~gaps].tolist(),
+                }
         records = []
-        for index, row in events:
+        for row, event in zip(rows.tolist(), _rows(cells), strict=True):
             try:
-                records.append(msgspec.convert(row, RECORD_TYPES[kind]))
+                records.append(msgspec.convert(event, RECORD_TYPES[kind]))
             except msgspec.ValidationError as error:
-                raise InputError(f"{sheet.name}, {chunk.place(index)}: {error}") from None
+                raise InputError(f"{sheet.name}, {chunk.place(row)}: {error}") from None
         yield records
 
 
-def _rows(cells: dict[str, list[Any]]) -> list[dict[str, Any]]:
-    """Each row's fields, less those that are missing."""
-    return [
-        {name: cell for name, cell in zip(cells, row, strict=True) if cell is not None}
-        for row in zip(*cells.values(), strict=True)
-    ]
+def _rows(cells: Mapping[str, Iterable[Any]]) -> Iterator[dict[str, Any]]:
+    return (dict(zip(cells, row, strict=True)) for row in zip(*cells.values(), strict=True))
+
+
+def _attributes(
+    readers: Mapping[str, _Reader], chunk: Chunk, nested: list[Any] | None
+) -> Iterator[dict[str, Any]]:
+    for index, row in enumerate(_rows({name: read(chunk) for name, read in readers.items()})):
+        yield _filled(row) | (nested[index] if nested else {})
+
+
+def _filled(cells: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: cell for name, cell in cells.items() if cell is not None}
 
 
 def _cell_reader(field: inspect.Field) -> Callable[[Columns, int, Chunk], list[Any]]:
@@ -166,12 +178,11 @@ def _mappings(columns: Columns, column: int, chunk: Chunk) -> list[Any]:
     cells = chunk.columns[column]
     if pa.types.is_struct(cells.type) or pa.types.is_map(cells.type):
         # Parquet gives every row the fields of all, as nulls.
-        found = [dict(cell or {}).items() for cell in cells.to_pylist()]
-        return [{name: cell for name, cell in items if cell is not None} for items in found]
+        return [_filled(dict(cell or {})) for cell in cells.to_pylist()]
     mappings = []
     for row, text in enumerate(_texts(columns, column, chunk)):
         try:
-            mappings.append(text and msgspec.json.decode(text, type=dict))
+            mappings.append(msgspec.json.decode(text or "{}", type=dict))
         except (msgspec.DecodeError, RecursionError) as error:
             raise columns.sheet.error(chunk, row, column, f"not a JSON object: {error}") from None
     return mappings

@@ -145,8 +145,10 @@ def is_numeric(cells: Cells) -> bool:
 
 def as_text(cells: Cells) -> Cells:
     """Trimmed, and empty where there was nothing."""
-    if pa.types.is_nested(cells.type) or pa.types.is_binary(cells.type):
+    if pa.types.is_nested(cells.type) or pa.types.is_duration(cells.type):
         cells = pa.array([None if cell is None else str(cell) for cell in cells.to_pylist()])
+    elif pa.types.is_binary(cells.type):
+        cells = pa.array([(cell or b"").decode(errors="replace") for cell in cells.to_pylist()])
     return pc.utf8_trim_whitespace(cells.cast(pa.string())).fill_null("")
 
 

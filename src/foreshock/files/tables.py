@@ -12,7 +12,7 @@ from foreshock.diagnostics import Diagnostic
 from foreshock.errors import InputError
 from foreshock.files.formats import Source, open_sheet
 from foreshock.files.headers import plain
-from foreshock.files.numbers import NumberReader, count_numbers
+from foreshock.files.numbers import NumberReader, count_numbers, is_missing
 from foreshock.files.omissions import log
 from foreshock.files.options import MAX_LOADED_BYTES, ReadOptions, check_size
 from foreshock.files.sheet import Chunk, Sheet, as_text, is_blank
@@ -83,7 +83,8 @@ def _typed(
         values = np.concatenate([reader.read(chunk, [column])[0] for chunk in chunks])
         whole = ((values == np.round(values)) & (np.abs(values) < _EXACT_INTEGERS)).all()
         return values.astype(np.int64) if whole else values
-    filled = filter(len, (cells.filter(~is_blank(cells)) for cells in parts))
+    distinct = (as_text(cells).unique() for cells in parts)
+    filled = filter(len, (text.filter(~is_missing(text)) for text in distinct))
     if all(holds_times(cells) and holds_times(cells, every=True) for cells in filled):
         times = TimeReader(sheet, column, options)
         return np.concatenate([_datetimes(times, chunk, column) for chunk in chunks])
@@ -93,7 +94,7 @@ def _typed(
 
 def _datetimes(reader: TimeReader, chunk: Chunk, column: int) -> np.ndarray:
     stamps = np.full(len(chunk), np.datetime64("NaT", "ms"))
-    if not (blank := is_blank(chunk.columns[column])).all():
+    if not (blank := is_missing(chunk.text(column))).all():
         times, dated = reader.read(chunk.without(blank))
         stamps[~blank] = np.where(dated, times // DAY * DAY, times)
     return stamps

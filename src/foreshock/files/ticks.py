@@ -66,10 +66,9 @@ class TickReader:
         """Columns, one to a key in a wide file: of ``values``, and of the closes as ``traded``."""
         self._kind = kind
         self._times = columns.take_time(_PERIOD_NAMES)
-        values = self._two_row_layout() if columns.sheet.groups else self._layout(stem)
-        self.figures["values"] = values
-        columns.excuse(values)
-        self.other_columns = sorted(set(columns.rest()) - set(values))
+        self.figures["values"] = self._two_rows() if columns.sheet.groups else self._layout(stem)
+        columns.taken.update(self.figures["values"])
+        self.other_columns = columns.rest()
         self._excuse_quotes()
 
     def __iter__(self) -> Iterator[Part]:
@@ -140,7 +139,7 @@ class TickReader:
         adjusted = columns.take("adjclose", _ADJUSTED_NAMES) if is_traded else None
         return (value, None) if adjusted is None else (adjusted, value)
 
-    def _two_row_layout(self) -> list[int]:
+    def _two_rows(self) -> list[int]:
         """yfinance names the field on one row and the ticker on the other, in either order."""
         columns, sheet = self.columns, self.columns.sheet
         chosen = plain(columns.options.columns.get(self._value_field, self._value_field))
@@ -153,7 +152,7 @@ class TickReader:
                     if self.is_adjusted and closes.keys() >= set(self.keys):
                         self.figures["traded"] = [closes[key] for key in self.keys]
                     read = set(self.keys)
-                    columns.excuse(n for n in columns.rest() if keys[n] in read)
+                    columns.taken.update([n for n in columns.rest() if keys[n] in read])
                     return found
         raise columns.lacking(self._value_field)
 
@@ -161,10 +160,12 @@ class TickReader:
         """A download's open, high, volume and the like are no loss."""
         columns, sheet = self.columns, self.columns.sheet
         names = {column: sheet.names[column] for column in self.other_columns}
-        columns.excuse(n for n, name in names.items() if name in (*_QUOTE_NAMES, *_PERIOD_NAMES))
+        columns.taken.update(
+            n for n, name in names.items() if name in (*_QUOTE_NAMES, *_PERIOD_NAMES)
+        )
         if sum(name.startswith(_BAR_STARTS) for name in names.values()) > 2:
-            columns.excuse(columns.series(self.other_columns))
-            columns.excuse(n for n in names if len(sheet.first.text(n).unique()) == 1)
+            columns.taken.update(columns.series(self.other_columns))
+            columns.taken.update(n for n in names if len(sheet.first.text(n).unique()) == 1)
 
 
 def _is_one_series(columns: Columns, field: str, value: int, others: Sequence[int]) -> bool:

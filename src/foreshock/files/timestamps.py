@@ -20,9 +20,12 @@ from foreshock.times import DAY, EARLIEST, HOUR, LATEST, MINUTE, NEVER, SECOND
 
 _PARTS = (
     r"(?is)^(?P<date>.*?)(?:(?:T|,? +)(?P<hour>\d\d?):(?P<minute>[0-5]\d)"
-    r"(?::(?P<second>[0-5]\d)(?:[.,](?P<fraction>\d{1,3})\d*)?)?"
-    r" ?(?P<half>[ap]m)? ?(?P<zone>z|utc|gmt|[+-]\d\d(?::?\d\d)?)?)?$"
+    r"(?::?(?P<second>[0-5]\d)(?:[.,](?P<fraction>\d{1,3})\d*)?)?"
+    r" ?(?P<half>[ap]m)? ?(?P<zone>z|utc|gmt|[+-][01]\d(?::?[0-5]\d)?)?)?$"
 )
+_ISO_BASIC = r"(\dT\d\d|^\d{8} \d\d)(\d\d)"
+_ISO_HOUR = r"(\dT\d\d)($|[Z+-])"
+_DATE_NAME = re.compile("date$|day|week|month|year|period")
 _ISO_ZONE = re.compile(r"(Z|[+-]\d\d:\d\d)$")
 _EXCEL_DAYS_TO_1970 = 25_569
 
@@ -46,6 +49,9 @@ class TimeReader:
         self.column = column
         self._clock_column = clock_column
         self._options = options
+        self._is_named_date = bool(
+            _DATE_NAME.search(sheet.names[column]) or not sheet.names[column]
+        )
 
     def read(self, chunk: Chunk) -> tuple[Ints, Flags]:
         """Each row's time, and whether it is a date, which stands for the day's last moment."""
@@ -68,17 +74,18 @@ class TimeReader:
 
     def _cells(self, chunk: Chunk) -> Cells:
         cells = chunk.columns[self.column]
-        if self._clock_column is None:
-            if self._is_compact:
-                parts = r"^(\d{8})(\d\d)(\d\d)(\d\d)?$"
-                text = pc.replace_substring_regex(as_text(cells), parts, r"\1 \2:\3:\4")
-                return pc.utf8_rtrim(text, ":")
-            return cells
-        days = pc.replace_substring_regex(as_text(cells), r"[T ]00:00:00[.0]*$", "")
-        clock = chunk.text(self._clock_column)
-        clock = pc.replace_substring_regex(clock, r"^(\d\d?)(\d\d)(\d\d)$", r"\1:\2:\3")
-        clock = pc.replace_substring_regex(clock, r"^(\d\d)(\d\d)$", r"\1:\2")
-        return as_text(pc.binary_join_element_wise(days, clock, " "))
+        if self._clock_column is not None:
+            days = pc.replace_substring_regex(as_text(cells), r"[T ]00:00:00[.0]*$", "")
+            clock = chunk.text(self._clock_column)
+            if (bare := flags(pc.utf8_is_digit(clock))).any():
+                # Beside 235900, a time of 1000 is ten minutes past midnight.
+                has_seconds = matches(self._sheet.first.text(self._clock_column), r"^\d{5}").any()
+                padded = pc.utf8_lpad(clock, 6 if has_seconds else 4, "0")
+                clock = pc.if_else(bare, pc.utf8_replace_slice(padded, 2, 2, ":"), clock)
+            return as_text(pc.binary_join_element_wise(days, clock, " "))
+        if self._is_compact:
+            return pc.replace_substring_regex(as_text(cells), r"^(\d{8})(\d\d)", r"\1 \2:")
+        return cells
 
     def _parse(self, chunk: Chunk) -> _Timestamps:
         cells = self._cells(chunk)
@@ -92,7 +99,7 @@ class TimeReader:
     def _from_text(self, text: Cells) -> _Timestamps:
         # Ticks share their times, so each distinct one is taken apart once.
         distinct = text.dictionary_encode()
-        parts = pc.extract_regex(distinct.dictionary, _PARTS)
+        parts = _parts(distinct.dictionary)
         dates = parts.field("date").dictionary_encode()
         written = dates.dictionary.to_pylist()
         order = self._date_order if any(map(_order_matters, written)) else "dmy"
@@ -120,12 +127,14 @@ class TimeReader:
         )
 
     def _from_numbers(self, numbers: Floats, size: float) -> _Timestamps:
-        """Years, spreadsheet serials, YYYYMMDD or epoch counts: their sizes do not overlap."""
-        written_dates = 1800 <= size < 2200 or 18e6 <= size < 22e6
+        """Years, spreadsheet serials, YYYYMM(DD) or epoch counts: their sizes do not overlap."""
+        is_month = self._is_named_date and 18e4 <= size < 22e4
+        written_dates = 1800 <= size < 2200 or is_month or 18e6 <= size < 22e6
         offset = NEVER
         if written_dates:
             distinct, rows = np.unique(numbers, return_inverse=True)
-            days = [day_number(f"{number:.9g}", "dmy") for number in distinct]
+            # 1871.1 is October, since 1871.01 is January.
+            days = [day_number(f"{number:.2f}".removesuffix(".00"), "dmy") for number in distinct]
             clock = np.array(days, np.float64)[rows] * DAY
         elif 10_000 <= size < 110_000:
             clock = np.round((numbers - _EXCEL_DAYS_TO_1970) * DAY / SECOND) * SECOND
@@ -135,15 +144,17 @@ class TimeReader:
 
     def _from_epochs(self, counts: Floats) -> Floats:
         sizes = _sizes(counts)
-        if self._number_size and (sizes == _sizes(self._number_size)).all() and self._is_one_size:
+        # Rows like all of the first need no pass over the whole file, unless they have no unit.
+        if self._number_size and self._first_size and (sizes == self._first_size).all():
             units = times.Epochs().per_second(self._number_size)
             return np.floor(np.round(counts * (SECOND / units), 3))
         return np.floor(np.round(counts * (SECOND / self._epoch_units)[sizes], 3))
 
     @cached_property
-    def _is_one_size(self) -> bool:
-        """Whether the first rows are, so that rows like them need no pass over the whole file."""
-        return len(np.unique(_sizes(_numbers(self._cells(self._sheet.first))))) == 1
+    def _first_size(self) -> int:
+        """That of the first rows' counts, or 0 if they differ."""
+        sizes = _sizes(_numbers(self._cells(self._sheet.first)))
+        return 0 if np.ptp(sizes) else int(sizes[0])
 
     @cached_property
     def _epoch_units(self) -> Floats:
@@ -161,6 +172,8 @@ class TimeReader:
             # The smallest counts have no unit of their own. Far from all others, they are no times.
             unit = units[found[1]]
             units[0] = unit if least[found[1]] * SECOND / unit <= times.NEAR_1970 else np.nan
+        elif self._is_named_date:
+            units[0] = np.nan  # Such as 240301, or a day of the month.
         return units
 
     @cached_property
@@ -193,10 +206,9 @@ class TimeReader:
             return self._options.date_order
         doubt = None
         for chunk in chain([self._sheet.first], self._sheet.chunks()):
-            dates = pc.extract_regex(as_text(self._cells(chunk)), _PARTS).field("date")
+            dates = _parts(as_text(self._cells(chunk))).field("date")
             for text in filter(_order_matters, dates.unique().to_pylist()):
-                possible = [way for way in ("dmy", "mdy") if day_number(text, way) is not None]
-                if len(possible) == 1:
+                if len(possible := _orders(text)) == 1:
                     return possible[0]
                 doubt = doubt or (chunk, dates.index(text).as_py(), text)
         assert doubt is not None
@@ -227,16 +239,26 @@ def holds_times(cells: Cells, every: bool = False) -> bool:
         return False
     text = as_text(cells if every else cells[:100])
     text = text.filter(pc.not_equal(text, ""))[: None if every else 1]
-    dates = pc.extract_regex(text.unique(), _PARTS).field("date").unique()
-    return len(dates) > 0 and all(
-        not re.fullmatch(r"\d*[.,]?\d*", one)
-        and (day_number(one, "dmy") is not None or day_number(one, "mdy") is not None)
-        for one in (date.as_py() for date in dates)
-    )
+    if not len(text) or matches(text, r"^\d*[.,]?\d*$").any():
+        return False
+    dates = _parts(text.unique()).field("date").unique()
+    return all(_orders(date.as_py()) for date in dates)
+
+
+def _parts(text: Cells) -> pa.StructArray:
+    if matches(text[:100], f"{_ISO_BASIC}|{_ISO_HOUR}").any():
+        text = pc.replace_substring_regex(text, _ISO_BASIC, r"\1:\2")
+        text = pc.replace_substring_regex(text, _ISO_HOUR, r"\1:00\2")
+    return pc.extract_regex(text, _PARTS)
 
 
 def _is_timestamp(cells: Cells) -> bool:
     return pa.types.is_date(cells.type) or pa.types.is_timestamp(cells.type)
+
+
+def _orders(text: str) -> list[str]:
+    """Those in which the text is a date."""
+    return [order for order in ("dmy", "mdy") if day_number(text, order) is not None]
 
 
 def _order_matters(text: str) -> bool:
