@@ -8,9 +8,9 @@ from foreshock.arrays import Flags
 from foreshock.diagnostics import Diagnostic, Kind
 from foreshock.monitors.view import View
 from foreshock.risks.invest import norms
-from foreshock.risks.invest.accounts import year_of
+from foreshock.risks.invest.accounts import NOBODY, year_of
 from foreshock.risks.invest.settings import InvestSettings
-from foreshock.risks.invest.universe import Universe
+from foreshock.risks.invest.universe import PUBLISHED_FIGURES, Universe
 from foreshock.risks.portfolio.names import spelling_fix
 from foreshock.risks.portfolio.settings import matches_any
 from foreshock.risks.portfolio.stress_period import highest_probability
@@ -20,8 +20,9 @@ _TABLE = "monitors.invest"
 _OF_SHARES = {"eps", "roe", "equity", "beta"}
 
 
-def diagnose(view: View, settings: InvestSettings, universe: Universe) -> Iterator[Diagnostic]:
-    entities, followed = view.indicators.entities, universe.links.row_of
+def diagnose(view: View, universe: Universe) -> Iterator[Diagnostic]:
+    settings, followed = universe.settings, universe.links.row_of
+    entities = view.indicators.entities
     others = {*followed, settings.market, *settings.sectors}
     yield from _about(
         "ignored",
@@ -34,9 +35,9 @@ def diagnose(view: View, settings: InvestSettings, universe: Universe) -> Iterat
         "Publish `eps`, in small letters",
     )
     if followed and entities:
-        yield from _names(view, settings, universe)
+        yield from _names(view, universe)
     if followed:
-        yield from _gaps(view, settings, universe)
+        yield from _gaps(view, universe)
 
 
 def _about(kind: Kind, names: Sequence[str], cause: str, fix: str) -> Iterator[Diagnostic]:
@@ -44,8 +45,8 @@ def _about(kind: Kind, names: Sequence[str], cause: str, fix: str) -> Iterator[D
         yield Diagnostic(kind, _TABLE, cause.format(listed(names)), fix)
 
 
-def _names(view: View, settings: InvestSettings, universe: Universe) -> Iterator[Diagnostic]:
-    entities = view.indicators.entities
+def _names(view: View, universe: Universe) -> Iterator[Diagnostic]:
+    settings, entities = universe.settings, view.indicators.entities
     shares = {name for name in universe.links.row_of if name in entities}
     named = {f"sectors.{sector}": sector for sector in settings.sectors}
     if settings.market != InvestSettings().market:
@@ -62,11 +63,11 @@ def _names(view: View, settings: InvestSettings, universe: Universe) -> Iterator
             yield Diagnostic("unmatched", f"{_TABLE}.sectors.{sector}", cause, fix)
 
 
-def _gaps(view: View, settings: InvestSettings, universe: Universe) -> Iterator[Diagnostic]:
-    symbols, indicators = universe.links.keys, view.indicators
+def _gaps(view: View, universe: Universe) -> Iterator[Diagnostic]:
+    settings, symbols, indicators = universe.settings, universe.links.keys, view.indicators
     rows = np.arange(len(symbols))
     figures, earnings = universe.figures(view, rows, remember=False), universe.earnings(view, rows)
-    has_sector = np.array([settings.sector_of(symbol) is not None for symbol in symbols])
+    has_sector = universe.sectors(rows) != NOBODY
     has_figures = ~np.isnan(figures.price + figures.earnings)
     unobserved = ", so a ratio is left unobserved"
     no_verdict = ", so there is no recommendation"
@@ -106,8 +107,7 @@ def _gaps(view: View, settings: InvestSettings, universe: Universe) -> Iterator[
     for chosen, cause, fix in gaps:
         yield from _about("missing_input", symbols[chosen].tolist(), cause, fix)
     market = {
-        name: universe.current(view, name, rows[:1], "market")[0]
-        for name in ("pe", "risk_free", "market_return", "inflation")
+        name: getattr(figures, field)[0] for field, name in PUBLISHED_FIGURES["market"].items()
     }
     yield from _about(
         "missing_input",

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from foreshock.archive import Tree
-from foreshock.arrays import Floats, Ints
+from foreshock.arrays import Floats
 from foreshock.diagnostics import Diagnostic
 from foreshock.monitors import (
     WARMING,
@@ -21,19 +21,15 @@ from foreshock.monitors import (
     Table,
     View,
 )
-from foreshock.risks.invest import diagnostics as diagnosis
-from foreshock.risks.invest import norms
+from foreshock.risks.invest import diagnostics, norms
 from foreshock.risks.invest.accounts import SERIES
 from foreshock.risks.invest.analyst import OPTIONS, PUBLISHED, Analyst, choose, version_of
-from foreshock.risks.invest.explanation import Assessment
-from foreshock.risks.invest.ratios import Comparison, compare, failed_screens
+from foreshock.risks.invest.assessment import Assessment
 from foreshock.risks.invest.settings import InvestSettings
 from foreshock.risks.invest.universe import Universe
-from foreshock.risks.portfolio.stress_period import highest_probability
 from foreshock.times import NEVER
 
 _FUZZY_KEEPS_ABOVE = 0.25
-_ANSWERS = OPTIONS["recommendation"]
 _LABELS = OPTIONS | {name: OPTIONS[name][::-1] for name in ("value", "quality")}
 """By the value of the output."""
 
@@ -96,14 +92,12 @@ class Invest(Monitor[InvestSettings]):
         if not len(rows := np.flatnonzero(due)):
             return None
         self.shares["scored_day"][rows] = view.day
-        assessment = self._assess(view, rows, remember=True)
+        assessment = Assessment(view, self._analyst, self._universe, rows, remember=True)
         values, status = self._conclude(assessment), self._universe.status(view, rows)
         answers = np.where(status >= WARMING, np.nan, values[:, 0])
         changed = np.flatnonzero(np.abs(answers - self.shares["announced"][rows]) > 0)
         self.shares["announced"][rows[changed]] = answers[changed]
-        notices = [
-            self._notice(view, assessment, index, values[index]) for index in changed.tolist()
-        ]
+        notices = [self._notice(assessment, index, values[index]) for index in changed.tolist()]
         return Reading(self.shares.keys[rows], values, status, notices=notices)
 
     def snapshot(self) -> Tree:
@@ -113,48 +107,21 @@ class Invest(Monitor[InvestSettings]):
     def explain(self, view: View, key: str, metric: str) -> Explanation:
         universe, rows = self._universe, np.array([self.shares.row_of[key]])
         universe.catch_up(view)
-        assessment = self._assess(view, rows, remember=False)
+        assessment = Assessment(view, self._analyst, universe, rows, remember=False)
         times = {
             f"indicators/{series}": int(time)
             for series in SERIES
             if (time := universe.accounts.published(series, universe.links["own"][rows])[0])
             != NEVER
         }
-        notes = [*assessment.objections(0), *assessment.gaps(view, key, 0)]
+        notes = [*assessment.objections(0), *assessment.gaps(key, 0)]
         return Explanation(assessment.drivers(0), times, notes=notes)
 
     @np.errstate(all="ignore")
     def diagnose(self, view: View) -> Iterable[Diagnostic]:
         if len(self.shares):
             self._universe.catch_up(view)
-        return list(diagnosis.diagnose(view, self.settings, self._universe))
-
-    # Ratios of extreme figures overflow. They are then far from their yardsticks, or unobserved.
-    @np.errstate(all="ignore")
-    def _assess(self, view: View, rows: Ints, *, remember: bool) -> Assessment:
-        settings, universe, ones = self.settings, self._universe, np.ones(len(rows))
-        figures = universe.figures(view, rows, remember=remember)
-        comparisons = compare(figures)
-        comparisons["forecast"] = Comparison(universe.current(view, "forecast", rows), ones)
-        if settings.systematic_risk:
-            comparisons["systematic_risk"] = Comparison(figures.beta, ones)
-        if settings.stress_monitor:
-            stress = highest_probability(view, settings.stress_monitor)
-            comparisons["market_stress"] = Comparison(
-                stress * ones, settings.stress_threshold * ones
-            )
-        evidence = self._analyst.evidence(comparisons)
-        return Assessment(
-            self._analyst,
-            settings,
-            rows,
-            universe.earnings(view, rows),
-            figures,
-            comparisons,
-            evidence,
-            failed_screens(figures, settings.beta_limit),
-            self._analyst.decide(evidence),
-        )
+        return list(diagnostics.diagnose(view, self._universe))
 
     def _conclude(self, assessment: Assessment) -> Floats:
         """A column for each output."""
@@ -179,7 +146,7 @@ class Invest(Monitor[InvestSettings]):
             [answer, support[:, 1], *utility.T[::-1], value, quality, screened_out, figures.pe]
         )
 
-    def _notice(self, view: View, assessment: Assessment, index: int, values: Floats) -> Notice:
+    def _notice(self, assessment: Assessment, index: int, values: Floats) -> Notice:
         symbol = self.shares.keys[assessment.rows[index]]
         answer, support, yes, no, value, quality, *_ = (
             None if np.isnan(one) else float(one) for one in values
@@ -195,9 +162,9 @@ class Invest(Monitor[InvestSettings]):
         body = labels | {
             "summary": f"{symbol} is {'now' if answer else 'no longer'} recommended: {grounds}",
             "support": support,
-            "expected_utilities": dict(zip(_ANSWERS, (no, yes), strict=True)),
+            "expected_utilities": {"No": no, "Yes": yes},
             "reasons": [*objections, *assessment.findings(index).values()],
-            "notes": list(assessment.gaps(view, symbol, index)),
+            "notes": list(assessment.gaps(symbol, index)),
             "model_version": self.model_version,
         }
         return Notice("signals", symbol, body)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from foreshock.arrays import Codes, Flags, Floats, Ints
+from foreshock.arrays import Codes, Flags, Floats, Ints, Names
 from foreshock.feeds.status import STALE, WARMING
 from foreshock.monitors.view import View
 from foreshock.risks.invest import norms
@@ -11,6 +11,14 @@ from foreshock.risks.invest.ratios import Figures, earnings_trend, multiple
 from foreshock.risks.invest.settings import InvestSettings
 from foreshock.table import Column, Table
 from foreshock.times import DAY, NEVER
+
+PUBLISHED_FIGURES = {
+    "own": {name: name for name in ("roe", "equity", "debt_equity", "beta")},
+    "sector": {"sector_pe": "pe", "industry_debt_equity": "debt_equity"},
+    "market": {"market_pe": "pe"}
+    | {one: one for one in ("risk_free", "market_return", "inflation")},
+}
+"""By whose they are, the fields of ``Figures`` that are taken as published, with their series."""
 
 _UNHEARD = -1
 _HISTORY = ("month", "samples", "closed_sums")
@@ -25,7 +33,7 @@ class Universe:
         """Each share's row, and its sector's, in the accounts, and its row in the prices."""
         self.market = self.accounts.table.add([settings.market])
         self._shares = shares
-        self._settings = settings
+        self.settings = settings
         self._has_read = self._has_admitted = False
         self._prices_seen = 0
 
@@ -33,7 +41,7 @@ class Universe:
         """Take in the step's publications and new shares. True if anything was published."""
         news = [(one.entity, one.series) for one in view.indicators.changed if one.series in SERIES]
         if news or not self._has_admitted:
-            settings, entities = self._settings, view.indicators.entities
+            settings, entities = self.settings, view.indicators.entities
             candidates = {entity for entity, _ in news} if self._has_admitted else entities
             reporting = {entity for entity in candidates if "eps" in entities[entity]}
             named = {
@@ -56,13 +64,17 @@ class Universe:
         new = self._shares.keys[len(self.links) :]
         if len(new):
             rows = self.links.add(new)
-            sectors = [self._settings.sector_of(symbol) or NOBODY for symbol in new]
+            sectors = [self.settings.sector_of(symbol) or NOBODY for symbol in new]
             self.links["own"][rows] = self.accounts.table.add(new)
             self.links["sector"][rows] = self.accounts.table.add(sectors)
         if len(new) or self._prices_seen != len(view.prices):
             self._prices_seen = len(view.prices)
             for row in np.flatnonzero(self.links["price"] == _UNHEARD):
                 self.links["price"][row] = view.prices.row_of.get(self.links.keys[row], _UNHEARD)
+
+    def sectors(self, rows: Ints) -> Names:
+        """``NOBODY`` for a share that has none."""
+        return self.accounts.table.keys[self.links["sector"][rows]]
 
     def moved(self, view: View) -> Flags:
         """Whether each share's price, or the status of it, changed in this step."""
@@ -86,11 +98,16 @@ class Universe:
     def figures(self, view: View, rows: Ints, *, remember: bool) -> Figures:
         """With ``remember``, the figures also become this month's sample."""
         price, earnings = self._prices(view, rows), self.earnings(view, rows)
-        market_pe, sector_pe = (self.current(view, "pe", rows, of) for of in ("market", "sector"))
+        published = {
+            field: self.current(view, series, rows, of)
+            for of, fields in PUBLISHED_FIGURES.items()
+            for field, series in fields.items()
+        }
         history = [self._shares[column] for column in _HISTORY]
         if remember:
             month = int(np.datetime64(view.day, "D").astype("datetime64[M]").astype(np.int64))
-            latest = np.column_stack([price, earnings[:, -1], market_pe, sector_pe])
+            peers = published["market_pe"], published["sector_pe"]
+            latest = np.column_stack([price, earnings[:, -1], *peers])
             norms.sample(rows, month, latest, *history)
         usual_price, usual_earnings, usual_market_pe, usual_sector_pe = norms.means(
             rows, *history
@@ -103,18 +120,9 @@ class Universe:
             growth=growth,
             pe=multiple(price, earnings[:, -1]),
             historic_pe=multiple(usual_price, usual_earnings),
-            market_pe=market_pe,
             historic_market_pe=usual_market_pe,
-            sector_pe=sector_pe,
             historic_sector_pe=usual_sector_pe,
-            roe=self.current(view, "roe", rows),
-            equity=self.current(view, "equity", rows),
-            debt_equity=self.current(view, "debt_equity", rows),
-            industry_debt_equity=self.current(view, "debt_equity", rows, "sector"),
-            beta=self.current(view, "beta", rows),
-            risk_free=self.current(view, "risk_free", rows, "market"),
-            market_return=self.current(view, "market_return", rows, "market"),
-            inflation=self.current(view, "inflation", rows, "market"),
+            **published,
         )
 
     def earnings(self, view: View, rows: Ints) -> Floats:

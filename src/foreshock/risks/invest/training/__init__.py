@@ -32,7 +32,8 @@ def evaluate(job: Job) -> str:
     study = load_study(job.find(recipe.fundamentals), job.find(recipe.indices), job.reading)
     experiments = Experiments(study, recipe)
     forecasts = _forecast(job, recipe, study, experiments.dates) if recipe.hybrid else None
-    results = Results(study, experiments.dates, recipe.trading_cost, experiments.trials(forecasts))
+    tried = list(experiments.trials(forecasts))
+    results = Results(study, experiments.dates, recipe.trading_cost, tried)
     table = results.table()
     write_csv(table, job.output("results.csv"))
     decisions = experiments.base[max(recipe.variant_beta_limits)]

@@ -1,8 +1,7 @@
 """The study's experiments: beta limits, holding periods, extension, ablation, hybrid and noise."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import msgspec
 import numpy as np
@@ -38,13 +37,12 @@ class Recipe(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     fitting: GraphSettings = GraphSettings()
 
 
-@dataclass(frozen=True)
-class Trial:
-    """``picks`` has a row for each decision date, and says which shares to hold."""
+class Trial(NamedTuple):
+    """Each of ``runs`` has a row for each decision date, and says which shares to hold."""
 
     experiment: str
     beta_limit: float
-    picks: pd.DataFrame
+    runs: list[pd.DataFrame]
     months: int = MONTHS_IN_A_YEAR
 
 
@@ -79,7 +77,7 @@ class Experiments:
             # Ablation keeps the screens, and buys either of one diagram's two better verdicts.
             for name in ("value", "quality"):
                 passes = (scores["screened_out"] == 0) & (scores[name] >= 1)
-                yield Trial(f"{name.title()} only", limit, passes.unstack(fill_value=False))
+                yield Trial(f"{name.title()} only", limit, [passes.unstack(fill_value=False)])
         # Beta tells shares apart only where the limit lets in some above 1.
         for limit in sorted({*recipe.variant_beta_limits, max(self.base)}):
             scores = self._scores(self._figures, limit, systematic_risk=True)
@@ -91,14 +89,16 @@ class Experiments:
                 yield Trial("Hybrid", limit, picks)
                 yield Trial("Hybrid, one month", limit, picks, months=1)
         random = np.random.default_rng(recipe.seed)
+        noisy = [Trial(NOISE, limit, []) for limit in recipe.variant_beta_limits]
         for _ in track(range(recipe.noise_runs), "Adding noise"):
-            noisy = add_noise(self._figures, recipe.noise_share, random)
-            for limit in recipe.variant_beta_limits:
-                yield Trial(NOISE, limit, _recommended(self._scores(noisy, limit)))
+            figures = add_noise(self._figures, recipe.noise_share, random)
+            for trial in noisy:
+                trial.runs.extend(_recommended(self._scores(figures, trial.beta_limit)))
+        yield from noisy if recipe.noise_runs else ()
 
     def _scores(self, figures: pd.DataFrame, beta_limit: float, **settings: Any) -> pd.DataFrame:
         return signals(figures, self.dates, self._settings | settings | {"beta_limit": beta_limit})
 
 
-def _recommended(scores: pd.DataFrame) -> pd.DataFrame:
-    return (scores["recommendation"] == 1).unstack(fill_value=False)
+def _recommended(scores: pd.DataFrame) -> list[pd.DataFrame]:
+    return [(scores["recommendation"] == 1).unstack(fill_value=False)]

@@ -2,7 +2,6 @@
 
 import itertools
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -19,41 +18,34 @@ _PERCENT = ("compound", "average", "Treynor", "over equal weights", "low", "high
 FORMATS = dict.fromkeys(_PERCENT, ".1%") | {"beta": ".2f", "Sharpe": ".2f", "shares": ".1f"}
 
 
-@dataclass(frozen=True)
 class Result:
-    """``returns`` has a row for each month held, and a column for each run."""
+    """One trial in one sector. ``returns`` has a row for each month held, a column for each run."""
 
-    experiment: str
-    sector: str
-    beta_limit: float
-    months: int
-    shares: float
-    returns: pd.DataFrame
+    def __init__(self, trial: Trial, sector: str, prices: pd.DataFrame, cost: float) -> None:
+        self.experiment, self.beta_limit, runs, self.months = trial
+        self.sector = sector
+        self.shares = float(np.mean([picks.filter(list(prices)).sum(axis=1) for picks in runs]))
+        returns = [hold(prices, picks, self.months, cost) for picks in runs]
+        self.returns = pd.DataFrame(dict(enumerate(returns)))
 
 
 class Results:
     def __init__(
-        self, study: Study, dates: pd.DatetimeIndex, cost: float, trials: Iterable[Trial]
+        self, study: Study, dates: pd.DatetimeIndex, cost: float, trials: list[Trial]
     ) -> None:
         self._study, self._dates = study, dates
-        runs: dict[tuple[str, float, int], list[pd.DataFrame]] = {}
-        for trial in trials:
-            runs.setdefault((trial.experiment, trial.beta_limit, trial.months), []).append(
-                trial.picks
-            )
         self._results: list[Result] = []
         self._baselines: dict[tuple[str, int], list[Result]] = {}
         for sector, names in study.sectors.items():
             prices, index = study.prices[names], study.indices[[sector]]
-            for (experiment, limit, months), picks in runs.items():
-                self._results.append(
-                    _result(experiment, sector, limit, months, prices, picks, cost)
-                )
-                if (sector, months) not in self._baselines:
-                    self._baselines[sector, months] = [
-                        _result(name, sector, np.nan, months, held, [held.loc[dates].notna()], fee)
-                        for name, held, fee in ((EQUAL, prices, cost), (INDEX, index, 0.0))
-                    ]
+            self._results += [Result(trial, sector, prices, cost) for trial in trials]
+            for months in dict.fromkeys(trial.months for trial in trials):
+                self._baselines[sector, months] = [
+                    Result(
+                        Trial(name, np.nan, [held.loc[dates].notna()], months), sector, held, fee
+                    )
+                    for name, held, fee in ((EQUAL, prices, cost), (INDEX, index, 0.0))
+                ]
 
     def table(self) -> pd.DataFrame:
         baselines = [result for pair in self._baselines.values() for result in pair]
@@ -116,17 +108,3 @@ class Results:
             panel.plot(growth, color=colour, linestyle=dashes, alpha=alpha)[0].set_label(label)
         panel.set_title(results[0].sector)
         panel.legend(fontsize=7, ncols=2)
-
-
-def _result(
-    experiment: str,
-    sector: str,
-    beta_limit: float,
-    months: int,
-    prices: pd.DataFrame,
-    runs: list[pd.DataFrame],
-    cost: float,
-) -> Result:
-    shares = np.mean([picks.filter(list(prices)).sum(axis=1) for picks in runs])
-    returns = {run: hold(prices, picks, months, cost) for run, picks in enumerate(runs)}
-    return Result(experiment, sector, beta_limit, months, float(shares), pd.DataFrame(returns))

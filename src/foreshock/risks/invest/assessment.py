@@ -1,44 +1,49 @@
-"""A share's signal in an analyst's words: the evidence, the screens, and what is missing."""
+"""From shares' figures to verdicts, and in an analyst's words the evidence and what is missing."""
 
 import math
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator
+from functools import cached_property
 
 import numpy as np
 
-from foreshock.arrays import Flags, Floats, Ints
+from foreshock.arrays import Floats, Ints
 from foreshock.monitors.base import Driver
 from foreshock.monitors.view import View
 from foreshock.risks.invest import norms
 from foreshock.risks.invest.accounts import year_of
-from foreshock.risks.invest.analyst import Analyst, Verdicts
-from foreshock.risks.invest.ratios import EARNINGS_YEARS, Comparison, Figures
-from foreshock.risks.invest.settings import InvestSettings
+from foreshock.risks.invest.analyst import Analyst
+from foreshock.risks.invest.ratios import EARNINGS_YEARS, Comparison, compare, failed_screens
+from foreshock.risks.invest.universe import PUBLISHED_FIGURES, Universe
+from foreshock.risks.portfolio.stress_period import highest_probability
 from foreshock.times import DAY, format_day
 
-_OWN = {"roe": "roe", "equity": "equity", "debt_equity": "debt_equity"}
-_MARKET = {
-    "market_pe": "pe",
-    "risk_free": "risk_free",
-    "market_return": "market_return",
-    "inflation": "inflation",
-}
-_SECTOR = {"sector_pe": "pe", "industry_debt_equity": "debt_equity"}
 
-
-@dataclass(frozen=True)
 class Assessment:
     """The whole chain of reasoning for some shares. Methods take an index into ``rows``."""
 
-    analyst: Analyst
-    settings: InvestSettings
-    rows: Ints
-    earnings: Floats
-    figures: Figures
-    comparisons: Mapping[str, Comparison]
-    evidence: Mapping[str, Floats]
-    screens: Mapping[str, Flags]
-    verdicts: Verdicts
+    # Ratios of extreme figures overflow. They are then far from their yardsticks, or unobserved.
+    @np.errstate(all="ignore")
+    def __init__(
+        self, view: View, analyst: Analyst, universe: Universe, rows: Ints, *, remember: bool
+    ) -> None:
+        self.view, self.analyst, self.universe, self.rows = view, analyst, universe, rows
+        settings, ones = universe.settings, np.ones(len(rows))
+        self.figures = universe.figures(view, rows, remember=remember)
+        comparisons = self.comparisons = compare(self.figures)
+        comparisons["forecast"] = Comparison(universe.current(view, "forecast", rows), ones)
+        if settings.systematic_risk:
+            comparisons["systematic_risk"] = Comparison(self.figures.beta, ones)
+        if settings.stress_monitor:
+            stress = highest_probability(view, settings.stress_monitor) * ones
+            comparisons["market_stress"] = Comparison(stress, settings.stress_threshold * ones)
+        self.evidence = analyst.evidence(comparisons)
+        self.screens = failed_screens(self.figures, settings.beta_limit)
+        self.verdicts = analyst.decide(self.evidence)
+
+    @cached_property
+    @np.errstate(all="ignore")
+    def _earnings(self) -> Floats:
+        return self.universe.earnings(self.view, self.rows)
 
     def findings(self, index: int) -> dict[str, str]:
         """What each observed ratio says."""
@@ -74,33 +79,33 @@ class Assessment:
             "earnings": f"it made no profit (earnings per share {figures.earnings[index]:g})",
             "equity": "its equity is negative",
             "beta": f"its beta of {figures.beta[index]:.3g} is above the limit of "
-            f"{self.settings.beta_limit:g}",
+            f"{self.universe.settings.beta_limit:g}",
         }
         return [f"Screened out: {words[name]}." for name in words if self.screens[name][index]]
 
-    def gaps(self, view: View, symbol: str, index: int) -> Iterator[str]:
+    def gaps(self, symbol: str, index: int) -> Iterator[str]:
         """Each input that is missing or was set aside, and what follows from that."""
-        figures, sector = self.figures, self.settings.sector_of(symbol)
-        if symbol not in view.prices.row_of:
+        figures, sector = self.figures, self.universe.sectors(self.rows[[index]])[0]
+        if symbol not in self.view.prices.row_of:
             yield f"No price has arrived for {symbol}; is the symbol spelt as in the price feed?"
         elif math.isnan(figures.price[index]):
             yield "Its accounts are stale, or its price is stale, unconfirmed or not positive."
         elif math.isnan(figures.historic_pe[index]):
             yield f"Its usual P/E needs {norms.FEWEST_MONTHS} months of prices and net profits."
-        yield from self._earnings_gaps(view, symbol, index)
-        yield from self._beta_gaps(view, symbol, index)
-        if sector is None:
+        yield from self._earnings_gaps(symbol, index)
+        yield from self._beta_gaps(symbol, index)
+        if not sector:
             yield "It is in none of the desk's `sectors`, so it is not compared with its peers."
-        for entity, fields in ((symbol, _OWN), (sector, _SECTOR), (self.settings.market, _MARKET)):
-            lacking = [
-                one for name, one in fields.items() if np.isnan(getattr(figures, name)[index])
-            ]
+        entities = symbol, sector, self.universe.settings.market
+        for entity, fields in zip(entities, PUBLISHED_FIGURES.values(), strict=True):
+            unknown = (name for name in fields if np.isnan(getattr(figures, name)[index]))
+            lacking = [fields[name] for name in unknown if name != "beta"]
             if entity and lacking:
                 yield f"{entity} has published no recent {', '.join(lacking)}."
 
-    def _earnings_gaps(self, view: View, symbol: str, index: int) -> Iterator[str]:
-        earnings = self.earnings[index]
-        periods = view.indicators.periods(symbol, "eps")
+    def _earnings_gaps(self, symbol: str, index: int) -> Iterator[str]:
+        earnings = self._earnings[index]
+        periods = self.view.indicators.periods(symbol, "eps")
         if odd := [period for period, figure in periods.items() if not year_of(figure)]:
             yield (
                 f"Its eps for {max(odd)} is set aside: the period must be a year, such as 2024, "
@@ -114,8 +119,8 @@ class Assessment:
             years = ", ".join(f"{one:g}" for one in earnings)
             yield f"Its earnings change sign ({years}), so growth and forward P/E are undefined."
 
-    def _beta_gaps(self, view: View, symbol: str, index: int) -> Iterator[str]:
-        beta, latest = self.figures.beta[index], view.indicators.latest(symbol, "beta")
+    def _beta_gaps(self, symbol: str, index: int) -> Iterator[str]:
+        beta, latest = self.figures.beta[index], self.view.indicators.latest(symbol, "beta")
         if latest is not None and latest.value == 0:
             yield (
                 f"Its beta of 0 from {format_day(latest.time // DAY)} is taken for missing"
