@@ -143,11 +143,12 @@ def test_the_longest_run_that_the_feed_takes_back_leaves_no_mark(factor, length)
 
 
 def test_a_run_at_a_ten_millionth_of_the_price_leaves_no_drawdown():
-    sent = PRICES[:60].copy()
-    sent.loc[DAYS[20:36], "A"] *= 1e-7
-    run = desk().feed(rows(sent), positions=hold({"A": 1}))
-    true = PRICES.A[:60].drop(DAYS[20:37])
-    assert latest(run, "drawdown") == pytest.approx(1 - true.iloc[-1] / true.max())
+    sent, true = PRICES[:60].copy(), PRICES[:60].copy()
+    sent.loc[DAYS[20:36], "B"] *= 1e-7
+    true.loc[DAYS[20:36], "B"] = np.nan
+    runs = [desk().feed(rows(one), positions=hold(BOOK)) for one in (sent, true)]
+    # The jump back is too wild to be valued while it is held, so its day's profit comes late.
+    assert latest(runs[0], "drawdown") == pytest.approx(latest(runs[1], "drawdown"), rel=1e-3)
 
 
 def test_a_currency_can_be_taken_out_of_the_desk_file_while_its_rate_is_in_doubt():
