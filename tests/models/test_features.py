@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 from foreshock.models.features import Feature
+from foreshock.models.fuzzy_network import load_model
 from foreshock.models.tasks import Task
 
 CLOSES = pd.Series(100 * np.exp(np.random.default_rng(0).normal(0, 0.02, 80).cumsum()))
@@ -63,3 +64,9 @@ def test_outcomes_equal_pandas(measure, expected):
     np.testing.assert_allclose(
         Task("x", measure, 10).outcomes(CLOSES.to_numpy()), expected, atol=1e-12
     )
+
+
+def test_a_quoted_zero_is_encoded_as_training_saw_it():
+    model = load_model("instrument_stress")
+    trained_on = model.design.features["volatility"].combine(lambda _: np.zeros(1))
+    assert model.encode({"volatility": 0})["volatility"] == trained_on

@@ -30,6 +30,8 @@ type Measure = Literal[
 _MEASURES = get_args(Measure.__value__)
 _LEVEL, _CHANGE, _RETURN, _TREND, _DRAWDOWN, _WEEKLY_MOVE, _TYPICAL_MOVE, _VOLATILITY = range(8)
 _WEEK = 5
+# A flat price has a volatility of zero, which is very low and not unknown.
+_LOG_OF_ZERO = math.log(1e-12)
 DAILY_MAX_AGE_DAYS = 7
 DIGEST = 3
 _NO_DIGESTS = np.empty((0, DIGEST))
@@ -122,7 +124,9 @@ class Feature(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defa
         return f"log of the {text}" if self.log else text
 
     def unlogged(self, value: float) -> float:
-        return math.exp(value) if self.log else float(value)
+        if self.log:
+            return 0.0 if value <= _LOG_OF_ZERO else math.exp(value)
+        return float(value)
 
     def show(self, value: float) -> str:
         """A value of the feature, for people.
@@ -163,7 +167,7 @@ class Feature(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defa
         values = measure_of(self.input)
         if self.minus:
             values = values - measure_of(self.minus)
-        return _log(values) if self.log else values
+        return logarithms(values) if self.log else values
 
     def of_history(self, closes: Floats, *, is_rate: bool = False) -> Floats:
         """The measure on each bar of one history. A rate's returns are its changes.
@@ -185,11 +189,10 @@ def _daily_rows(days: Days, rows: Ints, bars: int) -> Ints:
 
 
 @kernel
-def _log(values: Floats) -> Floats:
+def logarithms(values: Floats) -> Floats:
     logs = np.empty(len(values))
     for place, value in enumerate(values):
-        # A flat price has a volatility of zero, which is very low and not unknown.
-        logs[place] = math.log(max(value, 1e-12)) if value >= 0 else np.nan
+        logs[place] = max(np.log(value), _LOG_OF_ZERO) if value >= 0 else np.nan
     return logs
 
 

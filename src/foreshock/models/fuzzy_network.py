@@ -14,7 +14,7 @@ from foreshock import archive
 from foreshock.arrays import Floats
 from foreshock.errors import InputError, StoredDataError
 from foreshock.models import SHIPPED
-from foreshock.models.features import Feature, ModelInput
+from foreshock.models.features import Feature, ModelInput, logarithms
 from foreshock.models.fuzzy import FuzzyVariable, Shape
 from foreshock.models.network import DynamicNetwork, Meaning, Network, OnlineTables
 from foreshock.models.tasks import Task
@@ -155,8 +155,7 @@ class FuzzyNetwork(DiscreteModel):
                         f"{name} cannot be {np.nanmin(column):g}; give the value itself, not its "
                         f"logarithm. In training it was from {low} to {high}"
                     )
-                with np.errstate(divide="ignore"):
-                    encoded[name] = np.log(column)
+                encoded[name] = logarithms(column)
         return encoded
 
     def show(self, node: str, value: float) -> str:

@@ -195,3 +195,17 @@ def test_a_stored_network_answers_the_same(crisis):
 def test_serving_does_not_import_pyagrum():
     script = "import sys, foreshock.models.network; sys.exit('pyagrum' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
+
+
+@pytest.mark.parametrize("meaning", ["likelihood", "distribution"])
+def test_rows_redone_in_logarithms_do_not_disturb_each_other(crisis, meaning):
+    # Weights so small that their reciprocals overflow, among missing and impossible rows.
+    usual = np.tile([[0.25, 0.75], [np.nan, np.nan], [0, 0], [1, 0]], (50, 1))
+    other = np.tile([[0.5, 0.25]], (200, 1))
+    plain, tiny = (
+        crisis().infer("crisis", {"spread": usual, "crisis": scale * other}, meaning=meaning)
+        for scale in (1, 2.0**-1060)
+    )
+    assert tiny.conflict.tolist() == [False, False, True, False] * 50
+    np.testing.assert_allclose(tiny.posterior, plain.posterior)
+    np.testing.assert_allclose(tiny.log_evidence, plain.log_evidence)

@@ -88,22 +88,27 @@ class Plan:
         if tiny := sums.sum_products(*self._program, self._lanes, values, shares, log_totals):
             left = np.flatnonzero(np.isnan(log_totals))
             for some in np.split(left, range(self._lanes, len(left), self._lanes)):
-                shares[some], log_totals[some] = self._in_logarithms([a[some].T for a in inputs])
+                given = np.concatenate([array[some].T for array in inputs])
+                shares[some], log_totals[some] = self._in_logarithms(given)
         return shares, log_totals, tiny
 
     @np.errstate(divide="ignore", invalid="ignore")
-    def _in_logarithms(self, inputs: Sequence[Floats]) -> tuple[Floats, Floats]:
-        """As `run`, from inputs that have a column for each row."""
-        placed, unknown_state, steps, offsets, weights, extent, result = self._program
-        work = np.empty((extent, inputs[0].shape[1]))
-        sound = np.ones(work.shape[1], bool)
-        for (start, width), given in zip(placed.tolist(), inputs, strict=True):
-            missing = np.isnan(given).all(axis=0)
-            sound &= missing | ((given >= 0) & (given < np.inf)).all(axis=0)
-            logs = np.where(given > 0, np.log(given) - np.log(given.max(axis=0)), -np.inf)
-            work[start : start + width] = np.where(missing & (not unknown_state), 0.0, logs)
-            if unknown_state:
-                work[start + width] = np.where(missing, 0.0, -np.inf)
+    def _in_logarithms(self, given: Floats) -> tuple[Floats, Floats]:
+        """As `run`, from every input's states one under another, with a column for each row."""
+        _, unknown_state, steps, offsets, weights, extent, result = self._program
+        ends = np.cumsum(self._widths)
+        firsts, owners = ends - self._widths, np.arange(len(ends)).repeat(self._widths)
+        missing = np.logical_and.reduceat(np.isnan(given), firsts)
+        sound = (missing[owners] | ((given >= 0) & (given < np.inf))).all(axis=0)
+        tops = np.maximum.reduceat(given, firsts)[owners]
+        logs = np.where(given > 0, np.log(given) - np.log(tops), -np.inf)
+        if unknown_state:
+            logs = np.insert(logs, ends, np.log(missing, dtype=np.float64), axis=0)
+        else:
+            logs[missing[owners]] = 0.0
+        # The inputs were the first to be given places.
+        work = np.empty((extent, given.shape[1]))
+        work[: len(logs)] = logs
         sums.run_steps(steps, offsets, np.log(weights), work, True)
         logs = work[result : result + self._columns]
         totals = np.where(sound, np.logaddexp.reduce(logs), np.nan)

@@ -14,7 +14,7 @@ from foreshock.evaluation.dataset import Dataset
 from foreshock.evaluation.evaluate import Evaluation, Forecaster
 from foreshock.evaluation.labelled import read_labelled
 from foreshock.evaluation.report import publish
-from foreshock.models.features import Feature
+from foreshock.models.features import logarithms
 from foreshock.models.fuzzy_network import SUFFIX, FuzzyNetwork, Provenance, load_model
 from foreshock.models.network.nodes import unknown
 from foreshock.reports import Report
@@ -122,7 +122,7 @@ def _log(rows: Dataset, name: str) -> Floats:
         raise unknown("column of numbers, yet is in `log`", name, numeric)
     if (rows.numbers(name) < 0).any():
         raise InputError(f"the column {name!r} has values under zero; take it out of `log`")
-    return Feature(name, log=True).combine(rows.numbers)
+    return logarithms(rows.numbers(name))
 
 
 def _as_evidence(column: pd.Series) -> pd.Series:
