@@ -149,3 +149,23 @@ def test_a_monthly_figure_that_is_published_late_is_fresh_until_the_next_is_over
     assert status(run, "2024-05-15", "rates") == "live"
     assert run.alerts == []
     assert status(run, "2024-06-17", "rates") == "stale"
+
+
+@pytest.mark.parametrize(("alive", "count"), [("", "All 3"), ("C", "2 of the 3")])
+def test_feeds_that_stop_together_are_said_to_have_one_cause(alive, count):
+    rows = [
+        (key, time, value)
+        for _, time, value in minutes("2024-03-04", last="16:10")
+        for key in "ABC"
+        if key == alive or time < "2024-03-04T16:01"
+    ]
+    run = start(only=PLAIN).feed(rows).at("2024-03-04T16:11Z")
+    assert len({alert.time for alert in run.alerts}) == 1
+    for alert in run.alerts:
+        assert f"{count} prices stopped within a minute of each other." in " ".join(alert.notes)
+
+
+def test_zeros_from_the_open_are_not_taken_for_a_holiday():
+    zeros = [("A", time, 0) for _, time, _ in minutes("2024-02-08", last="14:40")]
+    run = start(only=PLAIN).feed(minutes("2024-02-06") + minutes("2024-02-07") + zeros)
+    assert ("FeedSilent", "prices/A", "firing") in run.changes

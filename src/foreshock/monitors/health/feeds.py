@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from foreshock.arrays import Floats
+from foreshock.arrays import Floats, Ints
 from foreshock.feeds.bars import DOUBTED, NO_BAR
 from foreshock.feeds.events import KINDS
 from foreshock.feeds.freshness import INTRADAY_TICKS
@@ -26,6 +26,7 @@ from foreshock.times import HOUR, MINUTE, NEVER, format_time
 
 _TICKS_TO_EXPECT_MORE = 3
 _REJECTION_STANDS = HOUR
+_SAME_TIME = MINUTE
 
 
 class Feeds(Monitor):
@@ -52,8 +53,8 @@ class Feeds(Monitor):
                 "it should while its market is open.",
                 why_it_matters="Every score that needs it is unknown. Its risk alerts can neither "
                 "fire nor resolve.",
-                how_to_investigate="See whether one series or all are silent. Check the producer, "
-                "the topic and the dead letters, and whether the exchange is shut today.",
+                how_to_investigate="The notes say how many series stopped with it. Check the "
+                "producer, the topic and the dead letters, and whether the exchange is shut today.",
                 what_to_do="Restore the feed. If the market was shut, give the series its "
                 "`calendar` in the desk file; if it is merely slow, a longer `max_age`.",
             ),
@@ -109,13 +110,13 @@ class Feeds(Monitor):
 
     def __init__(self, settings: Monitor.Settings) -> None:
         super().__init__(settings)
-        self.reported = Table(flags=Column(0.0, (len(self.outputs),)))
+        self.reported = Table(flags=Column(0.0, (len(self.outputs),)), stopped_with=Column(0))
 
     def step(self, view: View) -> Reading | None:
         flags: dict[str, Floats] = {}
         for series in (view.prices, view.rates):
             if series.has_news:
-                flags |= self._faults(series)
+                flags |= self._faults(series, view.time)
         for kind in KINDS:
             if kind in view.refusals or kind in self.reported.row_of:
                 flags[kind] = np.array([0.0, 0.0, 0.0, kind in view.refusals])
@@ -127,7 +128,7 @@ class Feeds(Monitor):
         self.reported["flags"][rows] = values
         return Reading(self.reported.keys[rows[news]], values[news], LIVE)
 
-    def _faults(self, series: Series) -> dict[str, Floats]:
+    def _faults(self, series: Series, now: int) -> dict[str, Floats]:
         # A rejection lapses with time, so the few keys that have one are looked at on every tick.
         doubts, heard = series.doubts, series.pulses["heard"]
         rejected = doubts["rejected_time"] != NEVER
@@ -139,7 +140,13 @@ class Feeds(Monitor):
             flags[:, 0] = (series.status[rows] == STALE) & known
             flags[:, 1] = doubts["held_time"][rows] != NEVER
             flags[:, 2] = heard[rows] - doubts["rejected_at"][rows] < _REJECTION_STANDS
-            faults = dict(zip(f"{series.kind}/" + series.keys[rows], flags, strict=True))
+            keys, silent = f"{series.kind}/" + series.keys[rows], flags[:, 0] > 0
+            faults = dict(zip(keys, flags, strict=True))
+            own = self.reported.add(keys)
+            if silent.any():
+                self.reported["stopped_with"][own[silent]] = _stopped_with(
+                    series, rows[silent], now
+                )
         return faults
 
     def explain(self, view: View, key: str, metric: str) -> Explanation:
@@ -163,7 +170,23 @@ class Feeds(Monitor):
         if metric in ("held", "rejected") and (time := doubt[f"{metric}_time"]) != NEVER:
             value = doubt[f"{metric}_value"]
             notes.insert(-1, f"The {metric} value is {value:.6g}, at {format_time(time)}.")
+        others = self.reported["stopped_with"][self.reported.row_of[key]]
+        if metric == "silent" and others:
+            share = "All" if others + 1 == len(series) else f"{others + 1:,} of the"
+            notes.append(
+                f"{share} {len(series):,} {kind} stopped within a minute of each other. "
+                "Look for one cause, such as their producer or their topic."
+            )
         first_day = pulse["ticks_yesterday"] < INTRADAY_TICKS <= pulse["ticks_today"]
         if metric == "silent" and first_day and not series.settings_of(name).calendar:
             notes.append("It has no calendar and its hours are not learnt yet: it may have closed.")
         return Explanation(input_times={key: struck} if has_bar else {}, notes=notes)
+
+
+def _stopped_with(series: Series, rows: Ints, now: int) -> Ints:
+    """How many other keys were last heard at about the same time as each of these."""
+    arrivals = series.pulses["heard"] + series.pulses["delay"]
+    ordered, own = np.sort(arrivals), arrivals[rows]
+    # Under a short `max_age`, a key that ticked half a minute later may be alive.
+    reach = np.clip((now - own) // 2, 0, _SAME_TIME)
+    return ordered.searchsorted(own + reach, "right") - ordered.searchsorted(own - reach) - 1
