@@ -185,6 +185,20 @@ def test_thin_hours_get_more_patience_than_busy_ones():
     assert desk.lapses() == [times[-1] + 5 * MINUTE + 1]
 
 
+def test_long_gaps_never_earn_a_fast_feed_more_than_55_minutes():
+    times = always("2024-01-01", "2024-01-20T03:00")
+    for day in range(1, 20):
+        start = at("2024-01-01T03:00") + (day - 1) * DAY + day % 3 * 20 * MINUTE
+        times = times[(times <= start) | (times >= start + min(3 * day, 19) * MINUTE)]
+    [moment] = Desk(times, asset_class=CRYPTO).lapses()
+    assert 19 * MINUTE < moment - times[-1] <= 55 * MINUTE + 1
+
+
+def test_a_session_that_ends_just_after_midnight_is_watched_from_mondays_first_tick(new_york):
+    times = until(new_york, "2023-02-06T14:31") + 3 * HOUR
+    assert Desk(times).lapses() == [times[-1] + 5 * MINUTE + 1]
+
+
 def test_hours_that_the_release_had_learnt_still_hold(new_york):
     desk = Desk(until(new_york, "2023-02-07T21:00"))
     stored, desk.feeds = desk.feeds, np.full(1, freshness.SILENT)

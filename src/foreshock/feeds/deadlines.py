@@ -69,7 +69,7 @@ def _holidays_from(feed: Any, terms: Any, then: int, has_nights: bool) -> int:
     saturday = then // _WEEK * _WEEK + _SATURDAY_NOON
     if is_open(feed, terms, saturday // SLOT) and is_open(feed, terms, (saturday + DAY) // SLOT):
         return -NEVER
-    return then // DAY * DAY + DAY if has_nights and not _is_round(feed, then, SLOT) else then
+    return then // DAY * DAY + DAY if has_nights and not _is_round(feed, then, HALF_HOUR) else then
 
 
 @in_place_kernel
@@ -96,8 +96,9 @@ def last_deadline(feed: Any, terms: Any, then: int) -> int:
     first_night = _first_night(feed, terms, then)
     has_nights = first_night >= DAY - LONGEST_SESSION or keeps_exchange_hours(feed)
     holidays_from = _holidays_from(feed, terms, then, has_nights)
-    excused_until = then + HOUR + SLOT if _is_close_an_hour_early(feed, terms, then) else then
-    left, shut_for, opens_by, may_miss_a_day = 1.0, 0, then, not first_night
+    is_early = _is_close_an_hour_early(feed, terms, then)
+    excused_until = then + HOUR + SLOT if is_early else then
+    left, shut_for, opens_by, may_miss_a_day = 1.0, 0, then, not (first_night or is_early)
     for slot in range(then // SLOT, then // SLOT + _HORIZON):
         start = max(slot * SLOT, then)
         if (

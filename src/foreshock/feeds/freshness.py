@@ -89,7 +89,10 @@ def hear(feed: Any, time: int, day: int, dated: bool, step_start: int) -> None:
             # One outage must not teach the desk to put up with the next.
             known = feed.bar_gap != _FIRST_BAR_GAP
             feed.bar_gap = _decayed(feed.bar_gap, min(gap, 2 * feed.bar_gap)) if known else gap
-        feed.day, feed.ticks_yesterday, feed.ticks_today = day, feed.ticks_today, 0
+        # The last ticks of Friday's session may fall on Saturday, which is no day of trading.
+        if is_weekday(feed.day) or feed.ticks_today >= INTRADAY_TICKS:
+            feed.ticks_yesterday = feed.ticks_today
+        feed.day, feed.ticks_today = day, 0
         if not is_weekday(day):
             feed.weekend_day = day
     if not dated:

@@ -7,6 +7,8 @@ both of its levels are high: the day's learn nights and daily breaks, and the we
 
 from typing import Any
 
+import numpy as np
+
 from foreshock.feeds.asset_classes import CRYPTO
 from foreshock.feeds.holidays import is_holiday
 from foreshock.kernels import in_place_kernel
@@ -28,6 +30,7 @@ _UNSEEN, _LOWEST, _OPEN, _HIGHEST = 0, 1, 3, 4
 _FRIDAY_EVENING = 4 * DAY + 21 * HOUR
 _LONGEST_WEEKEND = 5 * DAY
 _MISSED_TICKS, _SPREADS = 2.5, 2
+_LONGEST_GAP, _MOST_PATIENCE, _MOST_MEAN_GAPS = 25 * MINUTE, 55 * MINUTE, 10
 _DAILY_DECAY = 0.95
 
 FIELDS = [
@@ -57,7 +60,8 @@ def patience(feed: Any, time: int) -> float:
     """
     longest = max(feed.gaps[time // HOUR % 24], feed.tick_gap)
     spread = max(longest - feed.mean_gap, 0)
-    return max(LEAST_PATIENCE, _MISSED_TICKS * longest + _SPREADS * spread)
+    most = max(_MOST_PATIENCE, _MOST_MEAN_GAPS * feed.mean_gap) if feed.mean_gap else np.inf
+    return min(max(LEAST_PATIENCE, _MISSED_TICKS * longest + _SPREADS * spread), most)
 
 
 @in_place_kernel
@@ -76,10 +80,12 @@ def _learn_slots(feed: Any, then: int, now: int) -> bool:
     if then // SLOT > feed.next_slot:  # That tick had a date alone, which is no time of trading.
         then = feed.next_slot * SLOT
     gap, allowed = now - then, patience(feed, then)
-    is_gap = gap <= allowed
+    # Or a daily break that was once put up with would never be learnt.
+    is_break = gap > min(allowed, max(_LONGEST_GAP, _MOST_MEAN_GAPS * feed.mean_gap))
+    is_gap = not is_break
     if gap > _LONGEST_WEEKEND:
         feed.next_slot = now // SLOT
-    elif gap > allowed:
+    elif is_break:
         _learn_trading(feed, (then + LAST_TICK) // SLOT)
         was_open = _learn_break(feed, then, now)
         # A daily break says nothing about gaps, but a feed that mostly pauses is merely thin.
@@ -90,7 +96,7 @@ def _learn_slots(feed: Any, then: int, now: int) -> bool:
         learnt = min(gap, allowed)
         for hour in range(then // HOUR, (then + int(learnt)) // HOUR + 1):
             feed.gaps[hour % 24] = max(feed.gaps[hour % 24], learnt)
-    if gap > allowed:
+    if is_break:
         feed.resumed = now
         if gap >= NIGHT:
             feed.opened = now
