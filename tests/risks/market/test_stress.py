@@ -167,3 +167,13 @@ def test_a_desk_restored_mid_run_and_fed_provisional_bars_equals_evaluation(tmp_
     expected = forecast(load_model(tmp_path / "mine.fbn"), rows)[:70]
     np.testing.assert_allclose([live[day] for day in rows.dates[:70]], expected, rtol=1e-9)
     assert desk.engine.explain("mine", "IDX").drivers
+
+
+@pytest.mark.parametrize(
+    ("key", "volatility", "drifts"),
+    [("EURUSD", 0.002, False), ("CABLE", 0.002, False), ("VIX", 0.09, False), ("ACME", 0.09, True)],
+)
+def test_only_a_share_that_is_too_wild_makes_the_inputs_drift(key, volatility, drifts):
+    desk = start(only=["instrument_stress", "model_health"])
+    desk.feed(prices=series(key, walk(2, volatility)))
+    assert (("ModelInputsDrifting", "instrument_stress", "firing") in desk.changes) == drifts

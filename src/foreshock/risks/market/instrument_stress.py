@@ -4,9 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from foreshock.feeds.asset_classes import INDEX, SHARE
 from foreshock.models.fuzzy_network import load_model
 from foreshock.monitors import Input, Output, Reading, Rule, Runbook, Section, View
 from foreshock.monitors.evidence import Keys
+from foreshock.monitors.forecasts import shares_outside
 from foreshock.monitors.networks.fuzzy import FuzzyMonitor
 from foreshock.monitors.networks.model_inputs import ModelEvidence
 from foreshock.sections import DeskPath
@@ -61,6 +63,7 @@ class InstrumentStress(FuzzyMonitor["InstrumentStress.Settings"]):
             )
         evidence = ModelEvidence(design.inputs, design.features, design.task, {}, each_price=True)
         super().__init__(settings, model, evidence)
+        self._is_shipped = (settings.model or self.name) == self.name
 
     def all_keys(self, view: View) -> Keys:
         return Keys.of(view.prices, np.arange(len(view.prices)))
@@ -75,3 +78,21 @@ class InstrumentStress(FuzzyMonitor["InstrumentStress.Settings"]):
         # With a feature unknown the network would still answer, and would look calm.
         forecasts[np.isnan(sum(values.values()))] = np.nan
         return Reading(keys.names, forecasts[:, None], prices.status[rows], days, series=prices)
+
+    def _unusual_inputs(self, view: View) -> dict[str, float]:
+        """The shipped model was trained on shares, so no other class can drift from its range.
+
+        Nor does a key that is quieter than they were, such as a currency under an unknown name:
+        its forecast is already the lowest, and errs high.
+        """
+        if not self._is_shipped:
+            return super()._unusual_inputs(view)
+        ranges = {
+            name: (-np.inf if name.endswith("volatility") else low, high)
+            for name, (low, high) in self.model.design.ranges.items()
+        }
+        values = self.evidence.values(view, self.all_keys(view))
+        counted = np.isin(view.prices.asset_classes, (SHARE, INDEX))
+        shares = shares_outside(ranges, {name: values[name][counted] for name in ranges})
+        # With no key to count, an earlier alert must still be able to resolve.
+        return dict.fromkeys(ranges, 0.0) | shares
