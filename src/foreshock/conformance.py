@@ -152,11 +152,11 @@ def _transcript(outcomes: Iterable[Outcome]) -> _Transcript:
     for outcome in outcomes:
         for scores in outcome.scores:
             arrays = (array.tobytes() for array in (scores.values, scores.status, scores.days))
-            emitted[scores.monitor].append((outcome.time, scores.keys.tolist(), *arrays))
+            emitted[scores.monitor].append((scores.time, scores.keys.tolist(), *arrays))
         for alert in outcome.alerts:
-            emitted[alert.monitor].append((outcome.time, repr(alert)))
+            emitted[alert.monitor].append((alert.time, repr(alert)))
         for notice in outcome.notices:
-            emitted[notice.monitor].append((outcome.time, repr(notice)))
+            emitted[notice.monitor].append((notice.time, repr(notice)))
     return emitted
 
 

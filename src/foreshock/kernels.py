@@ -39,20 +39,23 @@ def kernel[Function: Callable[..., Any]](function: Function) -> Function:
 
     Fast-math stays off: it reorders sums and assumes away NaN, which here means "unknown".
     """
-    compiled: Any = numba.njit(nogil=True, error_model="numpy")(function)
-    if hasattr(compiled, "compile"):  # NUMBA_DISABLE_JIT leaves a plain function.
-        compiled.compile = _cached(compiled, compiled.compile)
-    return cast(Function, compiled)
+    return _compile(function, counts_references=True)
 
 
 def in_place_kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """A kernel that makes no array, and so need not count references for each slice and call."""
-    compiled: Any = kernel(function)
+    return _compile(function, counts_references=False)
+
+
+def _compile[Function: Callable[..., Any]](function: Function, counts_references: bool) -> Function:
+    compiled: Any = numba.njit(nogil=True, error_model="numpy")(function)
+    if hasattr(compiled, "compile"):  # NUMBA_DISABLE_JIT leaves a plain function.
+        compiled.compile = _cached(compiled, compiled.compile)
     # A private option, kept since a step of many ticks takes a fifth to a half longer without it.
-    # A numba that lacks it gives the same answers.
+    # A numba that lacks it gives the same answers. Left unset, it is that of the first caller.
     with contextlib.suppress(AttributeError):
         if compiled.targetdescr.options._nrt:
-            compiled.targetoptions["_nrt"] = False
+            compiled.targetoptions["_nrt"] = counts_references
     return cast(Function, compiled)
 
 

@@ -13,6 +13,6 @@ def crisis():
     live, engine = LiveDesks(), Engine(demo_desk())
     live.attach(engine)
     events, _ = split(demo_events(), parse_time("2008-09-29")[0] + 1)
-    for frame in frames(events, engine.desk.step):
+    for frame in frames(events, engine.desk):
         live.record(engine.desk.name, engine.step(frame))
     return live

@@ -38,7 +38,7 @@ def test_the_api_describes_a_fall():
     assert overview["firing"] == [{"rule": "SharpFall", "count": 1, "alerts": alerts["alerts"]}]
     (rolling,) = (monitor for monitor in overview["monitors"] if monitor["name"] == "rolling")
     worst = rolling["rows"][0]
-    assert (worst["key"], worst["firing"]) == ("A/B", {"return": "warning"})
+    assert (worst["key"], worst["firing"]) == ("A/B", {"return": "info"})
     assert worst["values"]["volatility"] is None
     assert detail["history"]["values"] == {"return": [None, 0, 0, -0.15]}
     assert detail["drivers"][0]["detail"] == "100 to 85"

@@ -13,6 +13,7 @@ from foreshock.times import parse_time
 from tests.desks import Run, start
 
 DAYS = [f"2024-03-{day:02}" for day in (4, 5, 6, 7, 8, 11)]
+NO_SHOCKS = "[monitors.shock]\nenabled = false"
 POISON = 77.0
 PRICES = [("A", day, price) for day, price in zip(DAYS, (100, 80, POISON, 60, 61, 62), strict=True)]
 RATES = [("R", day, 1 + index / 10) for index, day in enumerate(DAYS)]
@@ -32,7 +33,7 @@ def fitful(monkeypatch, monitor_errors):
 
 
 def test_its_scores_turn_unknown_the_on_call_is_paged_and_the_others_go_on(fitful):
-    run = start().feed([*PRICES, ("B", DAYS[1], 5)], RATES)
+    run = start(NO_SHOCKS).feed([*PRICES, ("B", DAYS[1], 5)], RATES)
     statuses = {day: status for day, _, status in run.history("rolling", "A", "return")}
     assert [statuses[day] for day in DAYS[1:4]] == ["live", "stale", "live"]
     assert (DAYS[2], None, "stale") in run.history("rolling", "B", "drawdown")
@@ -50,7 +51,7 @@ def test_its_scores_turn_unknown_the_on_call_is_paged_and_the_others_go_on(fitfu
 
 
 def test_a_restart_while_it_is_failing_changes_nothing(fitful):
-    whole, before = start().feed(PRICES), start().feed(PRICES[:3])
+    whole, before = start(NO_SHOCKS).feed(PRICES), start(NO_SHOCKS).feed(PRICES[:3])
     stored = pack(before.engine.snapshot(), kind="test", version=1)
     after = Run(Engine(before.engine.desk), before.outcomes)
     after.engine.restore(unpack(stored, kind="test", version=1, source="memory"))
@@ -65,7 +66,7 @@ def test_what_it_missed_does_not_spoil_its_later_scores(monkeypatch, monitor_err
         ("A", day, price) for day, price in zip(DAYS, (90, 99, 120, 100, 96, 90), strict=True)
     ]
     held = [Position("core", "A", parse_time(DAYS[index])[0], index) for index in (1, 2)]
-    sound = start().feed(prices, positions=held)
+    sound = start(NO_SHOCKS).feed(prices, positions=held)
     for monitor in (Rolling, Portfolio):
 
         def step(self, view, step=monitor.step):
@@ -74,7 +75,7 @@ def test_what_it_missed_does_not_spoil_its_later_scores(monkeypatch, monitor_err
             return step(self, view)
 
         monkeypatch.setattr(monitor, "step", step)
-    run = start().feed(prices, positions=held)
+    run = start(NO_SHOCKS).feed(prices, positions=held)
     monitor_errors.clear()
     for score in (("rolling", "A", "drawdown"), ("portfolio", "core", "value")):
         assert None in run.values(*score)
@@ -83,14 +84,16 @@ def test_what_it_missed_does_not_spoil_its_later_scores(monkeypatch, monitor_err
 
 def test_a_reading_of_the_wrong_shape_is_a_failure_too(monkeypatch, monitor_errors):
     monkeypatch.setattr(Rolling, "step", lambda self, view: Reading(["A"], np.zeros((2, 2)), 0))
-    assert start().feed(PRICES).changes == [("MonitorFailed", "monitors.rolling", "firing")]
+    assert start(NO_SHOCKS).feed(PRICES).changes == [
+        ("MonitorFailed", "monitors.rolling", "firing")
+    ]
     assert len(monitor_errors) == 1, "one traceback for a run of failures"
     monitor_errors.clear()
 
 
 def test_an_alert_that_cannot_be_explained_is_still_sent(monkeypatch, monitor_errors):
     monkeypatch.setattr(Rolling, "explain", lambda *_: 1 / 0)
-    [alert] = start().feed(PRICES[:2]).alerts
+    [alert] = start(NO_SHOCKS).feed(PRICES[:2]).alerts
     monitor_errors.clear()
     assert (alert.rule, alert.value) == ("SharpFall", pytest.approx(-0.2))
     assert "ZeroDivisionError" in alert.notes[0]

@@ -3,8 +3,7 @@ import pytest
 from foreshock.desk import parse_desk
 from foreshock.errors import DeskError
 from foreshock.feeds.asset_classes import ASSET_CLASSES
-from foreshock.feeds.events import Ticks
-from foreshock.feeds.series import Series
+from tests.desks import start
 
 NAMES = {
     "index": ["^GSPC", "SPX", "^N225", "sp500", "000001.SS", "SPXUSD", "NIFTY_1m_2024", "ES=F"],
@@ -18,8 +17,8 @@ NAMES = {
 
 
 def classes_of(keys, text="", kind="prices"):
-    series = Series(kind, getattr(parse_desk(text), kind))
-    series.advance(Ticks.of((key, 1, 1.0, False) for key in keys), 0, 1, refresh=False)
+    run = start(text).feed(**{kind: [(key, "2024-03-04", 1) for key in keys]})
+    series = run.engine.view.series(kind)
     return [ASSET_CLASSES[series.asset_classes[series.row_of[key]]] for key in keys]
 
 

@@ -40,6 +40,23 @@ def always(first, last, minutes=1):
 
 
 @kernel
+def _lapses(feeds, terms, timetables, statuses, after, until):
+    """When each key first turns stale, in a silence."""
+    moments = []
+    at_last = freshness.judge(feeds.copy(), terms, timetables, until, until)
+    for row in np.flatnonzero((at_last == STALE) & (statuses != STALE)):
+        fresh, stale = after, until
+        while stale - fresh > 1:
+            middle = (fresh + stale) // 2
+            if freshness.judge(feeds.copy(), terms, timetables, middle, middle)[row] == STALE:
+                stale = middle
+            else:
+                fresh = middle
+        moments.append(stale)
+    return moments
+
+
+@kernel
 def _replay(feeds, terms, rows, times, timetables):
     statuses, pages = np.zeros(len(feeds), np.int8), []
     for index, time in enumerate(times):
@@ -51,7 +68,7 @@ def _replay(feeds, terms, rows, times, timetables):
             pages.append(time)
         if index + 1 < len(times) and time + MINUTE < times[index + 1]:
             until = times[index + 1] - 1
-            for moment in freshness.lapses(feeds, terms, timetables, statuses, time, until):
+            for moment in _lapses(feeds, terms, timetables, statuses, time, until):
                 pages.append(moment)
     return pages
 
@@ -77,7 +94,7 @@ class Desk:
 
     def lapses(self):
         state = self.feeds, self.terms, NO_TIMETABLES, self.statuses(self.time)
-        return freshness.lapses(*state, self.time, self.time + 400 * DAY).tolist()
+        return _lapses(*state, self.time, self.time + 400 * DAY)
 
 
 def until(times, last):

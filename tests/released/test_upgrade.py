@@ -169,6 +169,9 @@ def lost(stored, kept, path=""):
             place = f"{path}/{name}"
             yield from lost(part, kept[name], place) if name in kept else [place]
         return
+    if isinstance(stored, list) and stored and isinstance(stored[0], dict):
+        yield from lost(dict(enumerate(stored)), dict(enumerate(kept)), path)
+        return
     try:
         is_array = isinstance(stored, np.ndarray)
         np.testing.assert_equal(kept[*map(slice, stored.shape)] if is_array else kept, stored)

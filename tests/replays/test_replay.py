@@ -72,7 +72,7 @@ def test_the_command_writes_scores_alerts_and_a_report(tmp_path, prices):
     assert falls == [("firing", "2024-05-20"), ("resolved", "2024-05-21")]
     page = (tmp_path / "out/report.html").read_text()
     assert "move on 2024-05-20: -15.0%" in page
-    assert any("median key" in text and "warning alert" in text for text in plots(page))
+    assert any("median key" in text and "info alert" in text for text in plots(page))
 
 
 def test_python_gives_what_it_writes(tmp_path, desk, prices):

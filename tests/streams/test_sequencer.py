@@ -1,5 +1,8 @@
 """Ingest and the sequencer together, with the log played by a list."""
 
+from itertools import groupby
+from operator import itemgetter
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -8,7 +11,6 @@ from hypothesis import strategies as st
 from foreshock import archive
 from foreshock.desk import parse_desk
 from foreshock.engine import Engine
-from foreshock.engine.framing import conflate
 from foreshock.errors import StoredDataError
 from foreshock.feeds.events import Claim, Position, Ticks
 from foreshock.streams.intake import admit
@@ -34,15 +36,16 @@ def beat(wall, *ends):
 
 
 def shown(frames):
+    """Each slot that has ticks, by its end, and each empty step that is to be scored."""
     result = []
     for frame in frames:
-        rows = []
-        if raw := frame.events.ticks.get("prices"):
-            ticks = conflate(raw, DESK.step)
-            rows = zip(
-                map(ticks.keys.__getitem__, ticks.codes), ticks.times, ticks.values, strict=True
-            )
-        result.append((frame.time, sorted(rows)))
+        if frame.known is None:
+            result.append((frame.time, []))
+        elif ticks := frame.events.ticks.get("prices"):
+            keys = map(ticks.keys.__getitem__, ticks.codes)
+            rows = sorted(zip(frame.known["prices"], keys, ticks.times, ticks.values, strict=True))
+            slots = groupby(rows, key=itemgetter(0))
+            result += [(end, [row[1:] for row in some]) for end, some in slots]
     return result
 
 
@@ -56,46 +59,47 @@ def sequencer():
     return Sequencer(DESK)
 
 
-def test_a_step_closes_when_every_partition_is_past_it_by_the_lateness(sequencer):
-    early = [beat(0, 9, 9), update(0, [("A", 100, 1), ("A", 9000, 2)]), update(1, [("B", 2999, 1)])]
+def test_a_slot_closes_when_every_partition_is_past_it_by_the_lateness(sequencer):
+    early = [beat(0, 9, 9), update(0, [("A", 100, 1), ("A", 9000, 2)]), update(1, [("B", 2249, 1)])]
     assert play(sequencer, *early) == []
-    assert play(sequencer, update(1, [("B", 3000, 2)], start=1)) == [(999, [("A", 100, 1)])]
+    assert play(sequencer, update(1, [("B", 2250, 2)], start=1)) == [(249, [("A", 100, 1)])]
 
 
 def test_an_idle_partition_holds_the_rest_only_for_the_lateness(sequencer):
     first, second = update(0, [("A", 100, 1), ("A", 5000, 2)]), update(0, [("A", 7000, 3)], 2)
     assert play(sequencer, first, beat(50_000, 2, 0), second, beat(52_000, 3, 0)) == []
-    assert play(sequencer, beat(52_001, 3, 0)) == [(999, [("A", 100, 1)])]
+    assert play(sequencer, beat(52_001, 3, 0)) == [(249, [("A", 100, 1)])]
+    assert play(sequencer, beat(52_250, 3, 0)) == [(5249, [("A", 5000, 2)])]
 
 
 def test_a_partition_with_a_backlog_is_not_taken_for_idle(sequencer):
     ahead = update(0, [("A", 100, 1), ("A", 5000, 2)])
     assert play(sequencer, ahead, beat(0, 2, 1), beat(3_600_000, 2, 1)) == []
-    assert play(sequencer, update(1, [("B", 200, 1)]))[0] == (999, [("A", 100, 1), ("B", 200, 1)])
+    assert play(sequencer, update(1, [("B", 200, 1)]))[0] == (249, [("A", 100, 1), ("B", 200, 1)])
 
 
 def test_in_silence_the_clock_runs_on(sequencer):
-    assert play(sequencer, update(0, [("A", 100, 1)]), beat(0, 1), beat(2899, 1)) == []
-    assert play(sequencer, beat(2900, 1)) == [(999, [("A", 100, 1)])]
+    assert play(sequencer, update(0, [("A", 100, 1)]), beat(0, 1), beat(2149, 1)) == []
+    assert play(sequencer, beat(2150, 1)) == [(249, [("A", 100, 1)])]
     assert play(sequencer, beat(62_900, 1)) == [(60_999, [])]
 
 
 def test_a_feed_that_resumes_behind_the_clock_is_scored_at_once(sequencer):
     play(sequencer, update(0, [("A", 100, 1)]), beat(0, 1), beat(3_602_900, 1))
     resumed = play(sequencer, update(0, [("A", 1100, 0.5)], 1), beat(3_603_900, 2))
-    assert resumed == [(3_601_999, [("A", 1100, 0.5)])]
+    assert resumed == [(3_601_249, [("A", 1100, 0.5)])]
     assert sequencer.late_events == 1
 
 
 def test_a_late_correction_leaves_the_original_in_its_step(sequencer):
     rows = [("A", 100, 1), ("A", 5500, 2), ("A", 100, 9)]
     frames = play(sequencer, beat(0, 3), update(0, rows)) + shown(sequencer.finish())
-    assert frames == [(999, [("A", 100, 1)]), (3999, [("A", 100, 9)]), (5999, [("A", 5500, 2)])]
+    assert frames == [(249, [("A", 100, 1)]), (3749, [("A", 100, 9)]), (5749, [("A", 5500, 2)])]
 
 
 def test_a_fast_clock_at_the_producer_cannot_move_the_desks(sequencer):
     play(sequencer, beat(0, 1), update(0, [("A", 200_000, 1)], now=5000))
-    assert shown(sequencer.finish()) == [(5999, [("A", 5000, 1)])]
+    assert shown(sequencer.finish()) == [(5249, [("A", 5000, 1)])]
 
 
 def test_a_claim_dated_today_counts_from_its_arrival():
@@ -104,17 +108,26 @@ def test_a_claim_dated_today_counts_from_its_arrival():
     assert (arrivals.events[0].time, latest) == (5000, 5000)
 
 
+def test_a_record_waits_for_the_end_of_its_step(sequencer):
+    claim = Claim("c", "motor", 100, 1.0)
+    arrivals, _ = admit(DESK, "claims", [claim], np.array([0]), NOW)
+    entries = [beat(0, 9), Update(("t", 0), 0, 1, 2900, {"claims": arrivals})]
+    assert not any(frame.events for entry in entries for frame in sequencer.apply(entry))
+    [frame] = sequencer.apply(Update(("t", 0), 1, 2, 3000, {}))
+    assert (frame.time, frame.events.records) == (999, {"claims": [claim]})
+
+
 def test_an_update_after_a_refused_one_waits_to_be_sent_again(sequencer):
     rows = [("A", 100, 1), ("B", 200, 2), ("C", 300, 3)]
     play(sequencer, beat(0, 3), update(0, rows[:1]), update(0, rows[2:], 2))
     play(sequencer, update(0, rows[1:], 1, follows=0))
-    assert shown(sequencer.finish()) == [(999, rows)]
+    assert shown(sequencer.finish()) == [(249, rows[:2]), (499, rows[2:])]
 
 
 def test_a_partition_emptied_by_retention_does_not_stall_the_desk(sequencer):
     announced = Update(("t", 1), 0, 500, NEVER, {})
     entries = [update(0, [("A", 100, 1)]), announced, beat(0, 1, 500), beat(3000, 1, 500)]
-    assert play(sequencer, *entries) == [(999, [("A", 100, 1)])]
+    assert play(sequencer, *entries) == [(249, [("A", 100, 1)])]
 
 
 def test_offsets_that_ingest_passed_over_are_named(sequencer):
@@ -124,7 +137,7 @@ def test_offsets_that_ingest_passed_over_are_named(sequencer):
 
 def partition_rows(key):
     row = st.tuples(
-        st.sampled_from([key, key * 2]), st.integers(0, 60).map((250).__mul__), st.integers(1, 9)
+        st.sampled_from([key, key * 2]), st.integers(0, 90).map((70).__mul__), st.integers(1, 9)
     )
     return st.lists(row, min_size=1, max_size=25)
 
@@ -165,7 +178,7 @@ def test_a_long_lateness_adds_no_further_delay():
     for second in range(2400):
         frames = play(sequencer, update(0, [("A", second * 1000, 1)], second))
         frames += play(sequencer, beat(second * 1000, second + 1, 0))
-    assert [time for time, _ in frames] == [1_197_999]
+    assert [time for time, _ in frames] == [1_198_249]
 
 
 @pytest.mark.parametrize("delay", [15 * MINUTE, 5 * HOUR])

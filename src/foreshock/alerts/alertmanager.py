@@ -19,7 +19,7 @@ import msgspec
 from foreshock.alerts.target import DeliveryError, Target
 from foreshock.alerts.wording import by_urgency, description
 from foreshock.desk import Desk
-from foreshock.desk.paging import OWN_LABELS, Paging
+from foreshock.desk.paging import OWN_LABELS, STAGE_LABEL, Paging
 from foreshock.engine import Alert
 from foreshock.errors import DeskError
 from foreshock.text import printable
@@ -72,10 +72,15 @@ class Alertmanager(Target):
         for alert in by_urgency(alert for alert in alerts if alert.state == "firing"):
             posting = self._posting(alert)
             self._entries[_identity(posting.labels)] = _Entry(posting)
-        for alert in latest.values():
-            entry = self._entries.get(_identity(self._labels(alert)))
-            if entry and alert.state == "resolved":
-                entry.firing, entry.due = False, 0.0
+        # An incident's earlier stages stand until it ends, or its worsening would read as relief.
+        if ended := {name for name, alert in latest.items() if alert.state == "resolved"}:
+            for entry in self._entries.values():
+                labels = entry.posting.labels
+                if (
+                    entry.firing
+                    and (labels["monitor"], labels["alertname"], labels["key"]) in ended
+                ):
+                    entry.firing, entry.due = False, 0.0
 
     async def _send_due(self) -> None:
         now = time.monotonic()
@@ -125,7 +130,7 @@ class Alertmanager(Target):
         names = OWN_LABELS | ours.keys()
         for posting in held:
             labels = posting.labels
-            mine = labels.keys() == names and ours.items() <= labels.items()
+            mine = labels.keys() - {STAGE_LABEL} == names and ours.items() <= labels.items()
             if mine and _identity(labels) not in self._entries and has_cleared(labels):
                 # It lingers too, in case the engine is about to fire it again.
                 self._entries[_identity(labels)] = _Entry(posting, False, time.monotonic())
@@ -133,17 +138,22 @@ class Alertmanager(Target):
     def _labels(self, alert: Alert) -> Labels:
         """An alert's identity. Nothing that changes while it fires may go here."""
         of_the_market = alert.route == "risk" and alert.scope in ("market", "instrument")
-        return self._desk.paging.labels | {
-            "alertname": alert.rule,
-            "service": "foreshock",
-            "desk": alert.desk,
-            "monitor": alert.monitor,
-            "key": alert.key,
-            "severity": alert.severity,
-            "route": alert.route,
-            "scope": alert.scope,
-            "area": "market" if of_the_market else alert.monitor,
-        }
+        stage = {STAGE_LABEL: str(alert.stage)} if alert.stage > 1 else {}
+        return (
+            self._desk.paging.labels
+            | stage
+            | {
+                "alertname": alert.rule,
+                "service": "foreshock",
+                "desk": alert.desk,
+                "monitor": alert.monitor,
+                "key": alert.key,
+                "severity": alert.severity,
+                "route": alert.route,
+                "scope": alert.scope,
+                "area": "market" if of_the_market else alert.monitor,
+            }
+        )
 
     def _posting(self, alert: Alert) -> Posting:
         annotations = {

@@ -95,6 +95,8 @@ class Notifier:
         alarm = runner.alarms.get(labels["alertname"]) if runner else None
         if runner is None or alarm is None or runner.shadow or not alarm.watches(labels["key"]):
             return True
+        if (labels["alertname"], labels["key"]) in runner.firing:
+            return False
         row = runner.board.table.row_of.get(labels["key"])
         value = runner.board.value(labels["key"], alarm.rule.metric)
         return not math.isnan(value) and runner.board.table["status"][row] == LIVE

@@ -3,9 +3,11 @@
 import asyncio
 import html
 import logging
+import math
 import os
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 
 import aiohttp
 import msgspec
@@ -24,32 +26,41 @@ _log = logging.getLogger(__name__)
 _ALERTS_IN_A_REQUEST = 1000
 _MOST_WAITING = 100_000
 _REQUESTS_IN_A_RESEND = 4
+_SECONDS_BETWEEN_PAGES = 0.25
 
 
 class Webhook(Target):
-    """The first alert goes at once. Those that follow it closely are gathered into one request."""
+    """A risk page goes at once. Other alerts that follow a request closely are gathered."""
 
     def __init__(self, url: str, paging: Paging, session: aiohttp.ClientSession) -> None:
         super().__init__("webhook", session, paging.resend / SECOND)
         self._url = url
         self._waiting: list[Alert] = []
-        self._quiet_until = 0.0
+        self._sent = -math.inf
+        self._has_page = asyncio.Event()
 
     def _queue(self, alerts: Sequence[Alert]) -> None:
         room = _MOST_WAITING - len(self._waiting)
         if len(alerts) > room:
             _log.error("the webhook's queue is full: %d alerts left out", len(alerts) - room)
         self._waiting += alerts[:room]
+        if any(alert.is_page and alert.route == "risk" for alert in alerts):
+            self._has_page.set()
 
     async def _gather(self) -> None:
-        await asyncio.sleep(self._quiet_until - time.monotonic())
+        quiet = self.resend_seconds / _REQUESTS_IN_A_RESEND
+        with suppress(TimeoutError):
+            async with asyncio.timeout(self._sent + quiet - time.monotonic()):
+                await self._has_page.wait()
+                await asyncio.sleep(self._sent + _SECONDS_BETWEEN_PAGES - time.monotonic())
 
     async def _send_due(self) -> None:
+        self._has_page.clear()
         while batch := self._waiting[:_ALERTS_IN_A_REQUEST]:
             body = {"text": _text(batch), "alerts": [msgspec.Raw(one.to_json()) for one in batch]}
             await self._request("POST", self._url, body)
             del self._waiting[: len(batch)]
-            self._quiet_until = time.monotonic() + self.resend_seconds / _REQUESTS_IN_A_RESEND
+            self._sent = time.monotonic()
 
 
 def webhook_url(paging: Paging) -> str:

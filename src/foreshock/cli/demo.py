@@ -37,7 +37,6 @@ def demo_feed(
     from foreshock.feeds.events import Events
     from foreshock.progress import track
     from foreshock.streams.publish import publish
-    from foreshock.times import DAY
 
     (desk,) = options.load_desks(None, broker)
     events = demo_events()
@@ -45,7 +44,7 @@ def demo_feed(
 
     def paced() -> Iterator[Events]:
         yield history
-        days = list(frames(crisis, DAY))
+        days = list(frames(crisis, demo_desk()))
         for day in track(days, "Publishing 2006 to 2009"):
             yield day.events
             time.sleep(seconds / len(days))

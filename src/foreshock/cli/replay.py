@@ -40,9 +40,8 @@ def replay(
 ) -> None:
     """Run history files through a desk, and see the alerts that it would have raised."""
     from foreshock.desk import load_desk
-    from foreshock.engine import Engine
     from foreshock.files import ReadOptions, Timeline
-    from foreshock.replays import Recorder, outcomes
+    from foreshock.replays import Recorder, engine_for, outcomes
 
     sources = options.event_files(
         prices=prices,
@@ -55,7 +54,7 @@ def replay(
     reading = ReadOptions.from_flags(date_order, decimal, timezone, sheet, column, encoding, where)
     desk = load_desk(config)
     with Timeline(sources, reading) as timeline:
-        engine = Engine(timeline.reconcile(desk, declare=True))
+        engine = engine_for(desk, timeline, every_step)
         with Recorder(engine, out, every_step=every_step) as recorder:
             for outcome in outcomes(engine, timeline):
                 recorder.record(outcome)
@@ -81,7 +80,8 @@ def replay_log(
         title = f"The log of desk {desk.name}"
         with Recorder(state.engine, out, title=title, every_step=every_step) as recorder:
             for frame in track(logged_frames(reader, state), "Replaying"):
-                recorder.record(state.engine.step(frame))
+                for outcome in state.engine.run(frame):
+                    recorder.record(outcome)
             _summarise("the log", recorder, recorder.finish())
 
 

@@ -37,7 +37,7 @@ async def show(port: int, seconds: float, folder: Path, hold: bool) -> None:
             await service.finish()
         outcomes.clear()
 
-        days = list(frames(crisis, desk.step))
+        days = list(frames(crisis, desk))
         with Recorder(
             service.engine, folder, title="2006 to 2009", notes=[desk.web.note]
         ) as recorder:

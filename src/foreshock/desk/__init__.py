@@ -1,5 +1,6 @@
 """The desk file: one TOML file that names a desk's series, monitors, rules and connections."""
 
+import math
 import re
 import tomllib
 from collections.abc import Iterable
@@ -12,14 +13,15 @@ from foreshock.desk.kafka import Kafka
 from foreshock.desk.paging import Paging
 from foreshock.desk.web import Web
 from foreshock.errors import DeskError
+from foreshock.feeds.asset_classes import AssetClass
 from foreshock.feeds.events import KINDS
-from foreshock.feeds.settings import SeriesSettings
+from foreshock.feeds.settings import SeriesSettings, class_of, settings_for
 from foreshock.sections import DeskPath, Duration, Section, convert
 from foreshock.text import folded, nearest
 from foreshock.times import DAY, MINUTE, SECOND
 
 MAX_FILE_BYTES = 16 * 2**20
-SHORTEST_STEP = 100
+SHORTEST_STEP, LONGEST_SLOT = 100, 250
 _CHOICES_SHOWN = 40
 _COMPLAINT = re.compile(r"(?P<cause>.*?)(?: - at (?:`key` in )?`\$(?P<path>[^`]*)`)?", re.DOTALL)
 _UNKNOWN_NAMES = {
@@ -31,7 +33,7 @@ _UNKNOWN_NAMES = {
 class Desk(Section, frozen=True):
     name: str = "default"
     step: Duration = Duration(MINUTE)
-    lateness: Duration = Duration(2 * SECOND)
+    lateness: Duration = Duration(SECOND)
     max_keys: Annotated[int, msgspec.Meta(ge=1)] = 100_000
     max_books: Annotated[int, msgspec.Meta(ge=1)] = 5_000
     remembered_claims: Annotated[int, msgspec.Meta(ge=1)] = 500_000
@@ -55,6 +57,14 @@ class Desk(Section, frozen=True):
             raise ValueError("`step` must be from 100ms to 1d and divide a day evenly, like 5s")
         for kind in sorted(self.history.keys() - set(KINDS)):
             raise ValueError(f"`history` has no stream {kind!r}; {suggest(kind, KINDS)}")
+
+    @property
+    def slot(self) -> int:
+        """The part of a step within which ticks are conflated, and an urgent one is judged."""
+        return int(self.step) if self.step <= LONGEST_SLOT else math.gcd(self.step, LONGEST_SLOT)
+
+    def asset_class(self, kind: str, key: str) -> AssetClass:
+        return class_of(kind, key, settings_for(key, getattr(self, kind)))
 
     def read[Shape](self, place: str, table: object, shape: type[Shape]) -> Shape:
         """Check one of this desk's tables, such as ``monitors.rolling``, against its fields."""

@@ -13,6 +13,8 @@ _LABEL_NAME = re.compile(r"[a-zA-Z][a-zA-Z0-9_]*")
 OWN_LABELS = frozenset(
     {"alertname", "area", "desk", "key", "monitor", "route", "scope", "service", "severity"}
 )
+STAGE_LABEL = "incident_stage"
+"""Only on an incident that has fired again, so that Alertmanager takes it for news."""
 _RESENDS_BEFORE_EXPIRY = 4
 
 
@@ -53,7 +55,7 @@ class Paging(Section, frozen=True, kw_only=True):
             if not is_web_address(address):
                 raise ValueError(f"write {address!r} in alertmanagers like http://host:9093")
         for name in self.labels:
-            if name in OWN_LABELS:
+            if name in OWN_LABELS or name == STAGE_LABEL:
                 raise ValueError(f"the label {name!r} is set by Foreshock; choose another name")
             if not _LABEL_NAME.fullmatch(name):
                 raise ValueError(f"the label {name!r} may hold only letters, digits and _")

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 
 import msgspec
 
+from foreshock.feeds.asset_classes import AssetClass
 from foreshock.sections import Duration, Section
 
 type Severity = Literal["info", "warning", "critical"]
@@ -27,6 +28,8 @@ class Rule(Section, frozen=True):
     metric: str = ""
     keys: tuple[str, ...] = ("*",)
     """Names, or patterns with ``*``, of the keys that the rule watches."""
+    classes: tuple[AssetClass, ...] = ()
+    """If any are given, it watches only the prices or rates of these asset classes."""
     above: float | None = None
     below: float | None = None
     clear: float | None = None

@@ -3,6 +3,7 @@
 Only a live value moves a key: any other is unknown to the rule, and a closed market is skipped.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -35,8 +36,9 @@ class Judged(NamedTuple):
 class Alarm:
     """Its rows are those of the monitor's scoreboard."""
 
-    def __init__(self, rule: Rule, board: Scoreboard) -> None:
+    def __init__(self, rule: Rule, board: Scoreboard, class_of: Callable[[str], str]) -> None:
         self.rule = rule
+        self._class_of = class_of
         self._board = board
         self._metric = board.metrics.index(rule.metric)
         self._direction = rule.direction
@@ -55,7 +57,8 @@ class Alarm:
         return Judged(*self._judged.tolist())
 
     def watches(self, key: str) -> bool:
-        return self.rule.watches(key)
+        classes = self.rule.classes
+        return self.rule.watches(key) and (not classes or self._class_of(key) in classes)
 
     def watched(self, rows: Ints) -> Ints:
         """Those of these rows that the rule watches."""
@@ -64,6 +67,9 @@ class Alarm:
 
     def is_firing(self, row: int) -> bool:
         return bool(self._state["firing"][row])
+
+    def live_and_firing(self, rows: Ints) -> Ints:
+        return rows[self._state["firing"][rows] & (self._board.table["status"][rows] == LIVE)]
 
     def advance(self, monitor: Monitor, view: View, rows: Ints) -> list[int]:
         """Judge these rows and any whose hold is up. Returns those that fired or resolved."""

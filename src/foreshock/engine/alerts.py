@@ -45,6 +45,13 @@ class Alert(msgspec.Struct, frozen=True, kw_only=True):
     model_version: str = ""
     runbook: str = ""
     """What to do."""
+    stage: int = 1
+    """An incident that worsens fires again, at its next stage."""
+
+    @property
+    def is_page(self) -> bool:
+        """Whether it is meant to wake someone."""
+        return self.state == "firing" and self.severity != "info" and self.route != "shadow"
 
     def to_json(self) -> bytes:
         """The form on the alerts topic and in ``alerts.jsonl``, with ISO 8601 times."""

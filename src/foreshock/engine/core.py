@@ -1,32 +1,45 @@
 """One step of a desk: feeds, then monitors in order, then their rules."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
+
+import numpy as np
 
 from foreshock.archive import Tree
 from foreshock.desk import Desk
 from foreshock.diagnostics import Diagnostic, by_seriousness
 from foreshock.engine.alerts import Alert
+from foreshock.engine.conflation import conflate
 from foreshock.engine.diagnosis import Diagnosis
-from foreshock.engine.framing import conflate, step_end
+from foreshock.engine.framing import step_end
 from foreshock.engine.registry import Registry
 from foreshock.engine.runner import MonitorRunner
+from foreshock.engine.schedule import (
+    ADMIT,
+    DONE,
+    JUDGE,
+    SHOW,
+    advance,
+    begin_judging,
+    deferred_until,
+    new_schedule,
+)
 from foreshock.errors import StoredDataError
 from foreshock.feeds.claims import Ledger
-from foreshock.feeds.events import Command, Frame, Ticks, in_time_order
+from foreshock.feeds.events import Command, Frame, in_time_order
 from foreshock.feeds.indicators import Indicators
 from foreshock.feeds.series import LEAST_DEPTH, Series
 from foreshock.monitors import Explanation, Monitor, Notice, Rule, View
 from foreshock.monitors.scores import Scores
-from foreshock.times import DAY, NEVER, format_time
+from foreshock.times import DAY, FOREVER, NEVER, format_time
 
 STATE_FORMAT = 1
 
 
 @dataclass(frozen=True, slots=True)
 class Outcome:
-    """What changed in a step, and in the empty steps before it, oldest first."""
+    """What changed at one moment, or up to it, oldest first."""
 
     time: int
     scores: list[Scores] = field(default_factory=list)
@@ -36,7 +49,7 @@ class Outcome:
 
 class Engine:
     """
-    >>> from foreshock.feeds.events import Events
+    >>> from foreshock.feeds.events import Events, Ticks
     >>> engine = Engine(Desk())
     >>> for day, price in enumerate([100.0, 80.0], start=1):
     ...     ticks = Ticks.of([("ACME", day * DAY - 1, price, True)])
@@ -45,8 +58,14 @@ class Engine:
     'Sharp fall: ACME return is -20.0%, below -10.0%'
     """
 
-    def __init__(self, desk: Desk, extra_types: Iterable[type[Monitor]] = ()) -> None:
-        """``extra_types`` are monitors that are not installed, such as one under test."""
+    def __init__(
+        self, desk: Desk, extra_types: Iterable[type[Monitor]] = (), *, shown_every: int = 0
+    ) -> None:
+        """``extra_types`` are monitors that are not installed, such as one under test.
+
+        With ``shown_every``, quiet steps are scored only that often. That changes no alert, nor any
+        bar's last score.
+        """
         self.desk = desk
         self.registry = Registry(desk, extra_types)
         depth = max([LEAST_DEPTH, *(monitor.history_bars for monitor in self.monitors.values())])
@@ -64,7 +83,9 @@ class Engine:
             "indicators": self.view.indicators,
             "claims": self._ledger,
         }
-        self._step = int(desk.step)
+        self._series = self.view.prices, self.view.rates
+        self._step, self._shown_every = int(desk.step), int(shown_every or desk.step)
+        self._schedule = new_schedule()
         self._diagnosis = Diagnosis(desk, self.registry, self.view, self._ledger)
         self.view.diagnosis = self._diagnosis
         self.history_notes: list[Diagnostic] = []
@@ -72,7 +93,7 @@ class Engine:
 
     @property
     def time(self) -> int:
-        """The end of the latest step, or ``NEVER``."""
+        """How far the desk has got, or ``NEVER``."""
         return self.view.time
 
     @property
@@ -86,21 +107,53 @@ class Engine:
         return [alarm.rule for runner in runners for alarm in runner.alarms.values()]
 
     def step(self, frame: Frame) -> Outcome:
+        """All that a frame changes, as one outcome."""
+        whole = Outcome(frame.time)
+        for outcome in self.run(frame):
+            whole.scores.extend(outcome.scores)
+            whole.alerts.extend(outcome.alerts)
+            whole.notices.extend(outcome.notices)
+        return whole
+
+    def run(self, frame: Frame) -> Iterator[Outcome]:
+        """An outcome for each moment of a frame at which the desk is scored."""
         if frame.time <= self.time:
             times = f"{format_time(frame.time)} does not follow {format_time(self.time)}"
             raise ValueError(f"frames must be in time order: {times}")
-        outcome = Outcome(frame.time)
-        if frame.skipped:
-            for series in (self.view.prices, self.view.rates):
+        outcome, ticks, known = Outcome(NEVER), frame.events.ticks, frame.known
+        if known is None:
+            ticks = {kind: conflate(raw, self.desk.slot) for kind, raw in ticks.items()}
+            known = {kind: np.full(len(some), frame.time) for kind, some in ticks.items()}
+        for series in self._series:
+            if frame.skipped:
                 series.pulses["delay"] += frame.skipped
-        while moments := self._deadlines(until=frame.time - self._step):
-            for moment in moments:
-                self._round(moment, {}, {}, outcome)
-        ticks = {kind: conflate(raw, self._step) for kind, raw in frame.events.ticks.items()}
+            if series.kind in ticks:
+                series.offer(ticks[series.kind], known[series.kind])
         records = frame.events.records
-        while ticks := self._round(frame.time, ticks, records, outcome):
-            records = {}
-        return outcome
+        for moment, due in self._moments(frame):
+            if moment != outcome.time:
+                if outcome.time != NEVER:
+                    yield outcome
+                outcome = Outcome(moment)
+            if due == SHOW:
+                self._show(outcome)
+                continue
+            if moment == frame.time:
+                is_due, records = self._judge(outcome, records), {}
+            else:
+                is_due = self._judge(outcome, {})
+            if is_due:
+                self._judge(outcome, {})
+        self.view.time = frame.time
+        if outcome.time != NEVER:
+            yield outcome
+
+    def finish(self) -> Iterator[Outcome]:
+        """At the end of history, judge the quiet steps that the rules have yet to meet."""
+        if (quiet := self._schedule["quiet"][0]) != NEVER:
+            outcome = Outcome(max(deferred_until(quiet, self._step), self.time + 1))
+            self._judge(outcome, {}, silent_until=self.time)
+            yield outcome
 
     def latest(self) -> list[Scores]:
         """A copy of every score as it stands."""
@@ -128,32 +181,45 @@ class Engine:
         """What is being left out, assumed or not judged, each with its fix."""
         return by_seriousness([*self._diagnosis.everything(), *self.history_notes])
 
-    def _deadlines(self, until: int) -> list[int]:
-        """The empty steps in which a feed turns stale or a hold is up.
+    def _moments(self, frame: Frame) -> Iterator[tuple[int, int]]:
+        """Take in a frame's ticks, and stop wherever the desk is to be scored."""
+        schedule, lengths = self._schedule[0], (self._step, self.desk.slot)
+        while True:
+            deadline = self._next_hold(frame.time)
+            until, may_defer = min(deadline, frame.time), self.registry.may_defer()
+            feeds = self.view.prices.feed, self.view.rates.feed
+            due = advance(feeds, self._schedule, *lengths, until, may_defer, self._shown_every)
+            now = int(schedule["now"])
+            if due == ADMIT:
+                for series in self._series:
+                    series.admit_upcoming(now)
+                continue
+            if now == until and schedule["judged"] < now:
+                is_whole_step = frame.known is None and (frame.events or schedule["quiet"] == NEVER)
+                if now == deadline or frame.events.records or is_whole_step:
+                    due = JUDGE
+            if due != DONE:
+                yield now, due
+            elif now == frame.time:
+                return
 
-        Running these, and no other empty steps, gives a replay the alerts of a live desk.
+    def _next_hold(self, until: int) -> int:
+        """The end of the first step in which a rule's hold is up, if that is by this time.
+
+        Running such steps, and those in which a feed turns stale, gives a replay the alerts of a
+        live desk.
         """
-        if self.time == NEVER or until <= self.time:
-            return []
-        moments = self.view.prices.lapses(self.time, until) + self.view.rates.lapses(
-            self.time, until
-        )
-        for runner in self.registry.runners.values():
-            for alarm in runner.holding:
-                moments += alarm.deadlines(self.time, until)
-        return sorted({min(step_end(moment, self._step), until) for moment in moments})
+        after, alarms = int(self._schedule["judged"][0]), self.registry.holding
+        moments = [moment for alarm in alarms for moment in alarm.deadlines(after, until)]
+        return step_end(min(moments, default=FOREVER), self._step)
 
-    def _round(
-        self,
-        time: int,
-        ticks: Mapping[str, Ticks],
-        records: Mapping[str, Sequence[Any]],
-        outcome: Outcome,
-    ) -> dict[str, Ticks]:
-        """Score once. Returns the ticks that had to wait, because they begin a further bar."""
-        view, registry = self.view, self.registry
-        new_day = time // DAY != view.day
-        view.time = time
+    def _judge(
+        self, outcome: Outcome, records: Mapping[str, Sequence[Any]], silent_until: int = FOREVER
+    ) -> bool:
+        """Score once, and judge the rules. Returns whether a change of status is still due."""
+        view, registry, time = self.view, self.registry, outcome.time
+        judged = begin_judging((view.prices.feed, view.rates.feed), self._schedule, time)
+        view.time, view.is_quiet = time, False
         commands: list[Command] = sorted(records.get("commands", ()), key=lambda one: one.time)
         outcome.alerts.extend(registry.obey(commands, time))
         afresh, registry.changed = registry.changed, False
@@ -161,67 +227,78 @@ class Engine:
         if afresh:
             view.monitors = self.monitors
 
-        waiting, news = self._absorb(ticks, records)
-        if new_day:
+        end = min(time, silent_until)
+        are_due = [series.settle(end - end % self._step, end, afresh) for series in self._series]
+        news = self._absorb(records)
+        if time // DAY != judged // DAY:
             news.add("day")
         news.update(f"commands/{command.monitor}" for command in commands)
         for name, runner in registry.runners.items():
             if woken := afresh or runner.is_woken(view, news):
                 view.commands = [command for command in commands if command.monitor == name]
-            posted = len(outcome.scores)
-            try:
-                self._run(runner, woken, outcome)
-            except Exception as error:
-                # The event stays in the log, so an error that stopped the desk would always do so.
-                outcome.scores.extend(filter(None, [runner.fail(view, error)]))
-                news.add("faults")
-            if len(outcome.scores) > posted:
-                news.update(("scores/*", f"scores/{name}"))
-        return waiting
+            if woken or runner.holding or len(runner.board.changed):
+                self._run(runner, woken, outcome, news, judges=True)
+        self._schedule["urgent_size"] = registry.urgent_size
+        return any(are_due)
 
-    def _run(self, runner: MonitorRunner, woken: bool, outcome: Outcome) -> None:
+    def _show(self, outcome: Outcome) -> None:
+        """Score a quiet step, for those who are watching."""
         view = self.view
-        scores, notices = runner.score(view) if woken else (runner.post(view, None), ())
-        if scores is not None:
-            outcome.scores.append(scores)
-        outcome.notices.extend(notices)
-        if view.afresh:
-            blanked, ended = runner.abandon_unscored(view)
-            outcome.scores.extend(blanked)
-            outcome.alerts.extend(ended)
-        if scores is not None or view.afresh or runner.holding:
-            outcome.alerts.extend(runner.judge(view, every_key=view.afresh))
+        view.time, view.is_quiet, view.afresh, view.commands = outcome.time, True, False, []
+        for series in self._series:
+            series.show()
+        news = self._absorb({})
+        for runner in self.registry.runners.values():
+            if runner.shows_quiet_steps and runner.is_woken(view, news):
+                self._run(runner, True, outcome, news, judges=False)
 
-    def _absorb(
-        self, ticks: Mapping[str, Ticks], records: Mapping[str, Sequence[Any]]
-    ) -> tuple[dict[str, Ticks], set[str]]:
-        """Update the view. Returns the ticks that must wait, and the streams that changed."""
-        view, waiting, news = self.view, {}, set()
-        for series in (view.prices, view.rates):
-            start = view.time - self._step + 1
-            if left := series.advance(ticks.get(series.kind), start, view.time, view.afresh):
-                waiting[series.kind] = left
-            if series.has_news:
-                news.add(series.kind)
+    def _run(
+        self, runner: MonitorRunner, woken: bool, outcome: Outcome, news: set[str], judges: bool
+    ) -> None:
+        view, posted = self.view, len(outcome.scores)
+        try:
+            scores, notices = runner.score(view) if woken else (runner.post(view, None), ())
+            if scores is not None:
+                outcome.scores.append(scores)
+            outcome.notices.extend(notices)
+            if view.afresh:
+                blanked, ended = runner.abandon_unscored(view)
+                outcome.scores.extend(blanked)
+                outcome.alerts.extend(ended)
+            if judges and (scores is not None or view.afresh or runner.holding):
+                outcome.alerts.extend(runner.judge(view, every_key=view.afresh))
+        except Exception as error:
+            # The event stays in the log, so an error that stopped the desk would always do so.
+            outcome.scores.extend(filter(None, [runner.fail(view, error)]))
+            news.add("faults")
+        if len(outcome.scores) > posted:
+            news.update(("scores/*", f"scores/{runner.name}"))
+
+    def _absorb(self, records: Mapping[str, Sequence[Any]]) -> set[str]:
+        """Put a step's records in the view. Returns the streams that changed."""
+        view = self.view
         view.claims, view.positions, view.indicators.changed = [], [], []
         if records:
             view.indicators.advance(records.get("indicators", ()))
             view.claims = self._ledger.advance(records.get("claims", ()))
             view.positions = in_time_order(records.get("positions", ()))
         view.refusals = {kind: feed.refused for kind, feed in self._feeds.items() if feed.refused}
-        others = {
+        changes = {
+            "prices": view.prices.has_news,
+            "rates": view.rates.has_news,
             "indicators": view.indicators.changed,
             "claims": view.claims,
             "positions": view.positions,
             "refusals": view.refusals,
         }
-        return waiting, news.union(kind for kind, changes in others.items() if changes)
+        return {kind for kind, changed in changes.items() if changed}
 
     def snapshot(self) -> Tree:
         """A copy of all that the engine remembers, which later steps leave untouched."""
         return {
             "format": STATE_FORMAT,
             "time": self.time,
+            "schedule": self._schedule.copy(),
             **{kind: feed.snapshot() for kind, feed in self._feeds.items()},
             "monitors": self.registry.snapshot(),
         }
@@ -234,6 +311,7 @@ class Engine:
                 f"{STATE_FORMAT}; upgrade Foreshock"
             )
         self.view.time = snapshot["time"]
+        self._schedule[:] = snapshot.get("schedule", new_schedule(self.time))
         for kind, feed in self._feeds.items():
             feed.restore(snapshot[kind])
         self.registry.restore(snapshot["monitors"])

@@ -1,68 +1,26 @@
 """Cutting events into frames, in the same way for a file as for a topic."""
 
-import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
-from itertools import pairwise
 
 import numpy as np
 
-from foreshock.arrays import Flags, Ints
+from foreshock.arrays import Ints
 from foreshock.desk import Desk
-from foreshock.feeds.calendars import QUARTER_HOUR, Calendar, load_calendar
-from foreshock.feeds.events import Events, Frame, Record, Ticks
+from foreshock.engine.conflation import final_rows
+from foreshock.feeds.calendars import Calendar, load_calendar
+from foreshock.feeds.events import Events, Frame, Record
 from foreshock.feeds.settings import settings_for
-from foreshock.kernels import kernel
-from foreshock.times import DAY, LATEST, NEVER
+from foreshock.times import DAY, FOREVER, LATEST, NEVER
 
 
-def step_end(time: int, step: int) -> int:
+def step_end[Time: (int, Ints)](time: Time, step: int) -> Time:
     """The last millisecond of the step that holds this time.
 
     >>> step_end(1500, 1000)
     1999
     """
     return time - time % step + step - 1
-
-
-def conflate(ticks: Ticks, step: int) -> Ticks:
-    """In time order, each key's last two ticks of each step: its value, and one to confirm it.
-
-    Long steps are cut into quarters of an hour, so that no day loses its close in any time zone.
-    Conflating parts and then their join gives the same as conflating the whole, which is why
-    results do not depend on how events were batched.
-
-    >>> ticks = Ticks.of([("A", time, float(time), False) for time in (3, 1, 2, 1001)])
-    >>> conflate(ticks, 1000).times
-    array([   2,    3, 1001])
-    """
-    return ticks[kept_rows(ticks, step)] if len(ticks) > 1 else ticks
-
-
-def kept_rows(ticks: Ticks, step: int) -> Ints:
-    """The rows that ``conflate`` keeps, in its order."""
-    grain = math.gcd(step, QUARTER_HOUR)
-    keep, in_order = _last_two(ticks.codes, ticks.times, len(ticks.keys), grain)
-    if in_order:
-        return keep.nonzero()[0]
-    order = np.argsort(ticks.times, kind="stable")
-    return order[kept_rows(ticks[order], step)]
-
-
-@kernel
-def _last_two(codes: Ints, times: Ints, keys: int, grain: int) -> tuple[Flags, bool]:
-    keep = np.zeros(len(codes), np.bool_)
-    kept_time, kept_count = np.full(keys, NEVER), np.zeros(keys, np.int8)
-    for tick in range(len(codes) - 1, -1, -1):
-        code, time = codes[tick], times[tick]
-        if tick and times[tick - 1] > time:
-            return keep, False
-        if time // grain != kept_time[code] // grain:
-            kept_count[code] = 0
-        if time != kept_time[code] and kept_count[code] < 2:
-            keep[tick], kept_time[code] = True, time
-            kept_count[code] += 1
-    return keep, True
 
 
 def place(events: Events, desk: Desk, arrival: int = LATEST) -> Events:
@@ -88,13 +46,14 @@ def place(events: Events, desk: Desk, arrival: int = LATEST) -> Events:
     return Events(placed, events.records)
 
 
-def split(events: Events, time: int) -> tuple[Events, Events]:
-    """The events up to and including a time, and those after it."""
+def split(events: Events, time: int, records_time: int = FOREVER) -> tuple[Events, Events]:
+    """The events up to and including a time, and those after it. Records may be cut earlier."""
+    records_time = min(time, records_time)
 
     def side(later: bool) -> Events:
         ticks = {kind: all_[(all_.times > time) == later] for kind, all_ in events.ticks.items()}
         records = {
-            kind: [record for record in all_ if (record.time > time) == later]
+            kind: [record for record in all_ if (record.time > records_time) == later]
             for kind, all_ in events.records.items()
         }
         return Events(
@@ -105,40 +64,70 @@ def split(events: Events, time: int) -> tuple[Events, Events]:
     return side(later=False), side(later=True)
 
 
-def frames(events: Events, step: int, after: int = NEVER) -> Iterator[Frame]:
-    """A frame for each step that has events. Those no later than ``after`` go in the next step."""
-    first = after // step + 1
-    ticks: dict[int, dict[str, Ticks]] = {}
+def times_of(events: Events) -> dict[str, Ints]:
+    times = {kind: ticks.times for kind, ticks in events.ticks.items()}
+    for kind, records in events.records.items():
+        times[kind] = np.array([record.time for record in records], np.int64)
+    return times
+
+
+def frames(
+    events: Events,
+    desk: Desk,
+    known: Mapping[str, Ints] | None = None,
+    until: int = FOREVER,
+    span: int = 0,
+) -> Iterator[Frame]:
+    """A frame for each step that has events, or as few as will do for each longer ``span``.
+
+    ``known`` gives the times at which events count, if not their own. ``until`` ends the last frame
+    early, at the end of a slot, since the rest of its step is still to come.
+    """
+    known, step = known or times_of(events), int(desk.step)
+    ticks, slots = {}, {}
     for kind, raw in events.ticks.items():
-        ordered = conflate(raw, step)
-        steps = np.maximum(ordered.times // step, first)
-        starts = np.flatnonzero(np.diff(steps, prepend=NEVER)).tolist()
-        for start, stop in pairwise([*starts, len(steps)]):
-            ticks.setdefault(int(steps[start]), {})[kind] = ordered[start:stop]
+        slot_ends = step_end(known[kind], desk.slot)
+        rows = final_rows(raw, desk.slot, slot_ends)
+        ticks[kind], slots[kind] = raw[rows], slot_ends[rows]
     records: dict[int, dict[str, list[Record]]] = {}
     for kind, some in events.records.items():
-        for record in some:
-            in_step = records.setdefault(max(record.time // step, first), {})
-            in_step.setdefault(kind, []).append(record)
-    for index in sorted(ticks.keys() | records.keys()):
-        yield Frame((index + 1) * step - 1, Events(ticks.get(index, {}), records.get(index, {})))
+        for record, end in zip(some, step_end(known[kind], step).tolist(), strict=True):
+            records.setdefault(end, {}).setdefault(kind, []).append(record)
+    ends = set(records)
+    for slot_ends in slots.values():
+        is_last = np.diff(slot_ends // (span or step), append=FOREVER) != 0
+        ends.update(np.minimum(step_end(slot_ends[is_last], step), until).tolist())
+    edges = [NEVER, *sorted(ends)]
+    cuts = {kind: np.searchsorted(some, edges, "right").tolist() for kind, some in slots.items()}
+    for index, end in enumerate(edges[1:]):
+        parts = {kind: slice(*cut[index : index + 2]) for kind, cut in cuts.items()}
+        parts = {kind: part for kind, part in parts.items() if part.start < part.stop}
+        some_ticks = {kind: ticks[kind][part] for kind, part in parts.items()}
+        some_slots = {kind: slots[kind][part] for kind, part in parts.items()}
+        yield Frame(end, Events(some_ticks, records.get(end, {})), known=some_slots)
 
 
-def stream_frames(chunks: Iterable[Events], desk: Desk) -> Iterator[Frame]:
+def stream_frames(chunks: Iterable[Events], desk: Desk, span: int = 0) -> Iterator[Frame]:
     """Frames from chunks of history that follow one another in time."""
-    pending, done = Events(), NEVER
-    for chunk in chunks:
-        joined = Events.join([pending, place(chunk, desk)])
-        latest = [int(ticks.times.max()) for ticks in chunk.ticks.values() if len(ticks)]
-        latest += [record.time for records in chunk.records.values() for record in records]
-        if not latest:
-            continue
-        # A close still to come may be placed earlier in the day that this chunk has reached.
-        period = DAY if desk.prices or desk.rates else desk.step
-        complete = max(max(latest) // period * period - 1, done)
-        thinned = {kind: conflate(ticks, desk.step) for kind, ticks in joined.ticks.items()}
-        ready, pending = split(Events(thinned, joined.records), complete)
-        for frame in frames(ready, desk.step, done):
+    # A close still to come may be placed earlier in the day that a chunk has reached.
+    has_calendars = any(one.calendar for one in (*desk.prices.values(), *desk.rates.values()))
+    period = DAY if has_calendars else desk.slot
+    pending: list[Events] = []
+    done = complete = NEVER
+
+    def cut(events: Events, until: int) -> Iterator[Frame]:
+        nonlocal done
+        known = {kind: np.maximum(times, done + 1) for kind, times in times_of(events).items()}
+        for frame in frames(events, desk, known, until, span):
             done = frame.time
             yield frame
-    yield from frames(pending, desk.step, done)
+
+    for chunk in filter(len, chunks):
+        pending.append(place(chunk, desk))
+        latest = max(int(times.max(initial=NEVER)) for times in times_of(chunk).values())
+        if latest - latest % period - 1 > complete:
+            complete = latest - latest % period - 1
+            ready, rest = split(Events.join(pending), complete, latest - latest % desk.step - 1)
+            pending = [rest]
+            yield from cut(ready, complete)
+    yield from cut(Events.join(pending), FOREVER)

@@ -1,4 +1,4 @@
-"""An incident: an alert's firing, joined to its resolution."""
+"""An incident: an alert's firing, joined to its resolution. It reads as its latest stage."""
 
 import math
 
@@ -24,6 +24,13 @@ class Incident(msgspec.Struct, gc=False):
     summary: str
     why: str
     resolved: int | None = None
+    stage: int = 0
+    pages: int = 0
+    """How many of its stages were meant to wake someone."""
+
+    def announce(self, alert: Alert) -> None:
+        if alert.stage > self.stage:
+            self.stage, self.pages = alert.stage, self.pages + alert.is_page
 
 
 class Incidents:
@@ -44,6 +51,10 @@ class Incidents:
             self.all.append(incident)
         elif known is not None and alert.state == "resolved":
             known.resolved = alert.time
+        elif known is not None and alert.stage > known.stage:
+            known.severity, known.summary, known.why = alert.severity, alert.summary, _why(alert)
+        if alert.state == "firing":
+            self._by_id[alert.incident].announce(alert)
 
 
 def _why(alert: Alert) -> str:

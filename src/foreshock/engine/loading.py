@@ -45,7 +45,7 @@ def build_runners(desk: Desk, extra_types: Iterable[type[Monitor]] = ()) -> list
                 shadows.add(name)
     rules = rules_of(desk, monitors)
     return [
-        MonitorRunner(desk.name, name, monitors[name], rules[name], name in shadows)
+        MonitorRunner(desk, name, monitors[name], rules[name], name in shadows)
         for name in running_order(desk, monitors)
     ]
 

@@ -9,6 +9,7 @@ The active runner keeps its name, scores and open incidents throughout, so nobod
 """
 
 from collections.abc import Iterable, Mapping, Sequence
+from math import inf
 from typing import NamedTuple
 
 import msgspec
@@ -16,6 +17,7 @@ import msgspec
 from foreshock.archive import Tree
 from foreshock.desk import Desk, suggest
 from foreshock.desk.rules import Rule
+from foreshock.engine.alarm import Alarm
 from foreshock.engine.alerts import Alert, identify
 from foreshock.engine.loading import build_runners, running_order
 from foreshock.engine.runner import MonitorRunner, stored_alerts, withdrawn
@@ -55,6 +57,19 @@ class Registry:
         self._orphans: list[Alert] = []
         self._lost: list[tuple[str, str]] = []
         self._mark_shadows()
+
+    @property
+    def holding(self) -> list[Alarm]:
+        return [alarm for runner in self.runners.values() for alarm in runner.holding]
+
+    @property
+    def urgent_size(self) -> float:
+        return min((runner.monitor.urgent_size for runner in self.runners.values()), default=inf)
+
+    def may_defer(self) -> bool:
+        """Whether the rules can wait while prices barely move."""
+        runners, written = self.runners.values(), self._desk.rules
+        return not (self.changed or any(runner.needs_every_step(written) for runner in runners))
 
     def obey(self, commands: Sequence[Command], time: int) -> list[Alert]:
         """Make the changes that are due before a step. Returns their records, and what they end."""
@@ -126,7 +141,7 @@ class Registry:
             if (place := name + role) not in runners:
                 own = [msgspec.structs.replace(rule, monitor=place) for rule in rules]
                 runners[place] = MonitorRunner(
-                    self._desk.name, place, monitor, own, bool(role) or active.shadow
+                    self._desk, place, monitor, own, bool(role) or active.shadow
                 )
         if runners[name] is not active:
             runners[name].take_over(active.snapshot())

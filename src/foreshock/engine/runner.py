@@ -2,13 +2,16 @@
 
 import logging
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from functools import partial
 
 import msgspec
 import numpy as np
 
 from foreshock.archive import Tree
-from foreshock.desk.rules import Rule, Runbook
+from foreshock.arrays import Ints
+from foreshock.desk import Desk
+from foreshock.desk.rules import Rule, Runbook, Severity
 from foreshock.engine.alarm import Alarm
 from foreshock.engine.alerts import Alert, identify, summarise
 from foreshock.engine.failure import Failure, catching_up, describe, latest_positions
@@ -25,7 +28,7 @@ logger = logging.getLogger(__name__)
 
 class MonitorRunner:
     def __init__(
-        self, desk: str, name: str, monitor: Monitor, rules: Sequence[Rule], shadow: bool
+        self, desk: Desk, name: str, monitor: Monitor, rules: Sequence[Rule], shadow: bool
     ) -> None:
         self.name = name
         self.monitor = monitor
@@ -33,14 +36,15 @@ class MonitorRunner:
         self.keys_in_shadow: frozenset[str] = frozenset()
         """For a monitor of other monitors: those that must page no one, even through it."""
         self.board = Scoreboard(name, [output.name for output in monitor.outputs])
-        self.alarms = {rule.name: Alarm(rule, self.board) for rule in rules}
+        class_of = partial(desk.asset_class, "rates" if monitor.scope == "rate" else "prices")
+        self.alarms = {rule.name: Alarm(rule, self.board, class_of) for rule in rules}
         self.holding = [alarm for alarm in self.alarms.values() if alarm.rule.hold]
         """The alarms that can fire merely because time has passed."""
         self.firing: dict[tuple[str, str], Alert] = {}
         """By rule and key, as each alert stood when it fired."""
         self.failure: Failure | None = None
         """The last time that the monitor raised."""
-        self._desk = desk
+        self._desk = desk.name
         # Built-in monitors are spared the cost, since the tests restart each of them.
         is_plug_in = not type(monitor).__module__.startswith("foreshock.")
         self._guard = StateGuard(monitor) if is_plug_in and not monitor.keeps_own_state else None
@@ -48,6 +52,23 @@ class MonitorRunner:
         self._wakers = {source.kind for source in monitor.inputs if source.key is None}
         self._wakers |= {f"scores/{read}" for read in monitor.reads} | {f"commands/{name}"}
         self._wakers |= {"day"} if monitor.daily else set()
+        self._is_plug_in = is_plug_in
+        self._triages = type(monitor).triage is not Monitor.triage
+        self._follows_ticks = bool(monitor.reads) or any(
+            s.kind in TICK_FIELDS for s in monitor.inputs
+        )
+        self._watches_the_desk = monitor.scope in ("feed", "model") and not is_plug_in
+        self.shows_quiet_steps = monitor.may_skip_steps and not self._watches_the_desk
+
+    def needs_every_step(self, written_rules: Collection[str]) -> bool:
+        """A rule that the desk file sets is judged at every step, on whatever monitor."""
+        monitor = self.monitor
+        if not self._follows_ticks or self._watches_the_desk:
+            return False
+        if not (self._is_plug_in or len(self.board.table)):
+            return False
+        is_trusted = monitor.may_skip_steps and self.failure is None
+        return not is_trusted or not self.alarms.keys().isdisjoint(written_rules)
 
     def is_woken(self, view: View, news: set[str]) -> bool:
         """``news`` names the streams that changed, "day", "scores/NAME" and "commands/NAME"."""
@@ -129,13 +150,29 @@ class MonitorRunner:
         if every_key:
             yield from self._retire(view.time)
         for alarm in self.alarms.values():
-            for row in alarm.advance(self.monitor, view, rows):
-                alert = self._alert(view, alarm.rule, row)
-                if alarm.is_firing(row):
-                    self.firing[alert.rule, alert.key] = alert
+            rule, keys = alarm.rule, self.board.table.keys
+            flipped = {
+                keys[row]: alarm.is_firing(row) for row in alarm.advance(self.monitor, view, rows)
+            }
+            severities = self._triage(view, alarm, rows, flipped) if self._triages else {}
+            for key, fires in (flipped | dict.fromkeys(severities, True)).items():
+                severity = severities.get(key, rule.severity) if fires else None
+                alert = self._alert(view, rule, key, severity)
+                if fires:
+                    self.firing[rule.name, key] = alert
                 else:
-                    del self.firing[alert.rule, alert.key]
+                    del self.firing[rule.name, key]
                 yield alert
+
+    def _triage(
+        self, view: View, alarm: Alarm, rows: Ints, flipped: Mapping[str, bool]
+    ) -> Mapping[str, Severity]:
+        if not (flipped or self.firing):
+            return {}
+        keys = self.board.table.keys[alarm.live_and_firing(rows)].tolist()
+        fired = [key for key, fires in flipped.items() if fires]
+        firing = [key for key in keys if key not in flipped]
+        return self.monitor.triage(view, alarm.rule, fired, firing) if fired or firing else {}
 
     def explain(self, view: View, key: str, metric: str) -> Explanation:
         try:
@@ -153,13 +190,13 @@ class MonitorRunner:
                     times[name] = int(view.series(source.kind).times(row))
         return msgspec.structs.replace(explanation, input_times=times | explanation.input_times)
 
-    def _alert(self, view: View, rule: Rule, row: int) -> Alert:
-        key = self.board.table.keys[row]
+    def _alert(self, view: View, rule: Rule, key: str, severity: Severity | None) -> Alert:
+        """A firing at this severity, or without one a resolution."""
         fired = self.firing.get((rule.name, key))
-        since = fired.since if fired else view.time
+        since, stage = (fired.since, fired.stage + bool(severity)) if fired else (view.time, 1)
         output = self.monitor.outputs[self.board.metrics.index(rule.metric)]
         value = self.board.value(key, rule.metric)
-        threshold = rule.clear_level if fired else rule.level
+        threshold = rule.level if severity else rule.clear_level
         low, high = (
             (self.board.value(key, bound) for bound in output.interval)
             if output.interval
@@ -167,19 +204,21 @@ class MonitorRunner:
         )
         in_shadow = self.shadow or key in self.keys_in_shadow
         explanation = self.explain(view, key, rule.metric)
-        summary = summarise(rule, key, value, output.unit, resolved=bool(fired))
+        summary = summarise(rule, key, value, output.unit, resolved=not severity)
+        if explanation.headline:
+            summary = f"{rule.summary or rule.name}: {explanation.headline}"
         return Alert(
-            id=identify(self._desk, self.name, rule.name, key, view.time),
+            id=identify(self._desk, self.name, rule.name, key, view.time, *[stage] * (stage > 1)),
             incident=identify(self._desk, self.name, rule.name, key, since),
             desk=self._desk,
             rule=rule.name,
             monitor=self.name,
             key=key,
             metric=rule.metric,
-            state="resolved" if fired else "firing",
+            state="firing" if severity else "resolved",
             time=view.time,
             since=since,
-            severity=fired.severity if fired else rule.severity,
+            severity=severity or self.firing[rule.name, key].severity,
             route=fired.route if fired else "shadow" if in_shadow else rule.route,
             scope=self.monitor.scope,
             summary=f"{summary} ({explanation.caveat})" if explanation.caveat else summary,
@@ -197,6 +236,7 @@ class MonitorRunner:
             notes=explanation.notes,
             model_version=self.monitor.model_version,
             runbook=rule.runbook.what_to_do if isinstance(rule.runbook, Runbook) else rule.runbook,
+            stage=stage,
         )
 
     def _retire(self, time: int) -> list[Alert]:

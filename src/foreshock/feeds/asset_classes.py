@@ -27,6 +27,7 @@ PROFILES: dict[AssetClass, Profile] = {
     "bond": Profile(0.007),
     "volatility": Profile(0.06),
 }
+DAILY_VOLATILITIES = tuple(PROFILES[name].daily_volatility for name in ASSET_CLASSES)
 
 _CURRENCY = (
     "(?:USD|EUR|JPY|GBP|CHF|AUD|NZD|CAD|SEK|NOK|DKK|PLN|CZK|HUF|RON|TRY|RUB|ILS|ZAR|MXN|BRL|ARS|CLP"

@@ -1,67 +1,129 @@
 """Screening ticks and writing them into daily bars."""
 
-from typing import Any
+import math
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from foreshock.arrays import Codes, Flags, Floats, Ints
 from foreshock.feeds.adjustments import divisor
+from foreshock.feeds.asset_classes import BOND, DAILY_VOLATILITIES, VOLATILITY
 from foreshock.feeds.cadence import keeps_slow_cadence
-from foreshock.feeds.doubts import BELIEVED, TAKEN, hold, reject, review
-from foreshock.feeds.freshness import hear, is_intraday, trust
+from foreshock.feeds.doubts import hold, reject, review
+from foreshock.feeds.freshness import LEAST_PATIENCE, hear, is_intraday, trust
 from foreshock.feeds.late import amend
+from foreshock.feeds.marks import (
+    CHANGED,
+    DEFERRED,
+    DOUBTED,
+    FOR_MONITORS,
+    HEARD,
+    NOTABLE,
+    REWRITTEN,
+    TAKEN,
+    UNSCORED,
+    UNSHOWN,
+    URGENT,
+    Marks,
+)
+from foreshock.feeds.paths import follow, forget, measure, suppose
 from foreshock.feeds.screening import (
     DAILY_JUMP,
-    INTRADAY_JUMP,
     Screen,
     is_jump,
     is_near,
     is_placeholder,
+    may_be_real,
     spread_after,
 )
-from foreshock.feeds.status import STALE
-from foreshock.feeds.window import CHANGED, DOUBTED, NO_BAR, REWRITTEN, Days, Window, update, write
+from foreshock.feeds.status import LIVE, STALE
+from foreshock.feeds.urgency import jump_limit, patience, urgency
+from foreshock.feeds.window import NO_BAR, Days, Window, update, write
 from foreshock.kernels import in_place_kernel, kernel
-from foreshock.times import DAY, NEVER
+from foreshock.times import DAY, FOREVER, NEVER
 
 __all__ = ["CHANGED", "DOUBTED", "NO_BAR", "REWRITTEN", "Days", "record", "settle"]
 
-_UNSCORED, _WAITING = BELIEVED, 32
+UNMAPPED, REFUSED = -1, -2
+"""In place of a row: a key that has none yet, and one past the desk's limit."""
 NO_TICKS_OFF_SESSION = np.zeros((), [("ticks", "i8"), ("day", "i8")])
 
-TickColumns = tuple[Ints, Ints, Ints, Floats, Flags, Flags]
-"""Each tick's row, time, bar's day and value; whether it has a date alone; whether in a session."""
-Records = tuple[NDArray[Any], ...]
-"""Each key's terms, pulse, doubt, further held days, old close, and ticks outside sessions."""
+
+class Batch(NamedTuple):
+    """A frame's ticks, in the order in which they became known."""
+
+    rows: Ints
+    """For each code."""
+    codes: Ints
+    known: Ints
+    times: Ints
+    days: Ints
+    """Of each tick's bar."""
+    values: Floats
+    dated: Flags
+    in_session: Flags
+    waiting: Flags
+    cursor: Ints
+    """One number: where the first slot begins that has ticks waiting."""
+
+
+class Feed(NamedTuple):
+    """A series' arrays as kernels take them."""
+
+    batch: Batch
+    is_price: bool
+    refused: Ints
+    actions: Floats
+    timetables: Ints
+    windows: Window
+    terms: NDArray[Any]
+    status: Codes
+    marks: Marks
+    pulses: NDArray[Any]
+    doubts: NDArray[Any]
+    further: NDArray[Any]
+    old_closes: NDArray[Any]
+    off_session: NDArray[Any]
+    paths: NDArray[Any]
 
 
 @in_place_kernel
-def record(
-    ticks: TickColumns,
-    windows: Window,
-    records: Records,
-    all_actions: Floats,
-    marks: Codes,
-    is_price: bool,
-    step_start: int,
-    waiting: Flags,
-) -> None:
-    """Apply ticks in time order, and flag those that must wait for another round.
+def record(feed: Feed, moment: int, step_start: int, urgent_size: float) -> int:
+    """Apply the ticks of the slot that ends at this moment. Returns all their keys' marks."""
+    batch = feed.batch
+    first = stop = batch.cursor[0]
+    while stop < len(batch.known) and batch.known[stop] == moment:
+        stop += 1
+    _apply(feed, first, stop, step_start, urgent_size)
+    found, waits = 0, False
+    for index in range(first, stop):
+        row = batch.rows[batch.codes[index]]
+        found |= NOTABLE if row == REFUSED else feed.marks[row]
+        waits |= batch.waiting[index]
+    batch.cursor[0] = first if waits else stop
+    return found
 
-    A tick waits if it would close a bar whose latest value no monitor has seen yet.
-    """
-    rows, times, days, values, dated, in_session = ticks
-    all_terms, pulses, doubts, further, old_closes, off_session = records
-    for index in range(len(rows)):
-        row, time, day, value = rows[index], times[index], days[index], values[index]
-        terms, pulse, doubt, tick = all_terms[row], pulses[row], doubts[row], (time, day, value)
+
+@in_place_kernel
+def _apply(feed: Feed, first: int, stop: int, step_start: int, urgent_size: float) -> None:
+    """A tick is left waiting if it would replace a value that the rules must meet first."""
+    rows, codes, known, times, days, values, dated, in_session, waiting, _ = feed.batch
+    is_price, windows, marks = feed.is_price, feed.windows, feed.marks
+    further, old_closes, off_session = feed.further, feed.old_closes, feed.off_session
+    for index in range(first, stop):
+        row, time, day, value = rows[codes[index]], times[index], days[index], values[index]
+        if not waiting[index] or (row != REFUSED and marks[row] & URGENT):
+            continue
+        waiting[index] = False
+        if row == REFUSED:
+            feed.refused[0] += 1
+            continue
+        marks[row] |= HEARD | UNSHOWN
+        terms, pulse, doubt = feed.terms[row], feed.pulses[row], feed.doubts[row]
         closes, bar_days, clocks = windows[0][row], windows[2][row], windows[3][row]
         window = (closes, windows[1][row], bar_days, clocks, windows[4][row])
-        actions = all_actions[terms.first_action : terms.last_action]
-        if marks[row] & _WAITING:
-            waiting[index] = True
-            continue
+        actions, tick = feed.actions[terms.first_action : terms.last_action], (time, day, value)
         if not in_session[index] and not keeps_slow_cadence(bar_days, day):
             off_session[row].ticks += 1
             off_session[row].day = day
@@ -69,18 +131,20 @@ def record(
         last_day: Any = np.int64(bar_days[-1])
         last_time = last_day * DAY + clocks[-1]
         is_late = day < last_day or (day == last_day and time < last_time)
-        limit = terms.max_jump
-        if is_price and not limit:
-            intraday = not dated[index] and (day == last_day or is_intraday(pulse))
-            limit = INTRADAY_JUMP if intraday else DAILY_JUMP
-        screen = (is_price, limit)
+        path, limit = feed.paths[row], terms.max_jump
+        if path.time == NEVER:
+            _follow(path, window, terms, pulse, is_price, CHANGED, math.inf)
+        if not (limit or dated[index]) and (is_intraday(pulse) or (is_price and day == last_day)):
+            limit = jump_limit(path, time)
+            limit = min(limit, DAILY_JUMP) if is_price else limit * path.unit
+        screen = (is_price, limit or DAILY_JUMP * is_price)
 
         if time == doubt.rejected_time and value == doubt.rejected_value:
             continue
         if time == last_time and value == closes[-1]:
             continue
         # Nearly every tick is a small move within its bar, which need not cost a call.
-        is_small = is_price and day == last_day and is_near(closes[-1], value, 1 + limit)
+        is_small = is_price and day == last_day and is_near(closes[-1], value, 1 + screen[1])
         jumps = not (is_late or is_small) and _jumps(closes, bar_days, actions, day, value, screen)
         if (jumps or last_day == NO_BAR) and is_placeholder(closes, closes[-1], value, screen):
             marks[row] |= reject(doubt, time, value, time, 1)
@@ -88,10 +152,16 @@ def record(
             continue
 
         if doubt.held_time != NEVER and not is_late:
+            rejections = doubt.rejections
             found = review(window, actions, doubt, further[row], tick, screen, pulse.ticks)
-            marks[row] |= found & ~TAKEN
-            if found & BELIEVED:
+            if found & UNSCORED:
                 trust(pulse, time)
+                if doubt.rejections > rejections:
+                    forget(path)
+            elif path.unconfirmed and doubt.held_time == NEVER:
+                measure(path, path.last, False)
+            found |= _follow(path, window, terms, pulse, is_price, found, urgent_size)
+            marks[row] |= found & ~TAKEN
             if found & TAKEN:
                 hear(pulse, time, day, dated[index], step_start)
                 trust(pulse, bar_days[-1] * DAY + clocks[-1])
@@ -100,25 +170,68 @@ def record(
             jumps, is_late = _jumps(closes, bar_days, actions, day, value, screen), day < last_day
         if is_late:
             screen = (is_price, terms.max_jump or DAILY_JUMP * is_price)
-            marks[row] |= amend(window, actions, doubt, old_closes[row], tick, screen)
+            found = amend(window, actions, doubt, old_closes[row], tick, screen)
+            marks[row] |= found | _follow(path, window, terms, pulse, is_price, found, math.inf)
             continue
         held_before = NEVER < doubt.held_time < time
-        if held_before or (day > last_day and marks[row] & _UNSCORED):
-            marks[row] |= _WAITING
+        if held_before or marks[row] & URGENT or (day > last_day and marks[row] & UNSCORED):
+            marks[row] |= URGENT
             waiting[index] = True
             continue
 
         # A feed is not fresh for sending jump after jump that is never believed.
         follows_belief = pulse.heard <= last_time
+        if time - pulse.heard > LEAST_PATIENCE:
+            marks[row] |= NOTABLE
         hear(pulse, time, day, dated[index], step_start)
         if not jumps or follows_belief:
             trust(pulse, time)
         if jumps and not (time == last_time and pulse.ticks == 1 and bar_days[-2] == NO_BAR):
-            marks[row] |= hold(doubt, tick, limit)
+            marks[row] |= hold(doubt, tick, screen[1])
+            comparable = value * divisor(actions, closes[-1], last_day, day)
+            is_plausible = may_be_real(closes, closes[-1], comparable, is_price)
+            doubt.confirm_by = known[index] + patience(path) if is_plausible else NEVER
         else:
-            marks[row] |= update(window, tick) if day == last_day else write(window, actions, tick)
-            if time >= step_start - DAY * (pulse.delay > 0):
-                marks[row] |= _UNSCORED
+            found = update(window, tick) if day == last_day else write(window, actions, tick)
+            # History that comes late, in one piece, is taken in without being judged bar by bar.
+            is_current = time >= step_start - DAY * (pulse.delay > 0)
+            urgent = urgent_size if is_current else math.inf
+            found |= _follow(path, window, terms, pulse, is_price, found, urgent)
+            marks[row] |= found | UNSCORED * is_current
+
+
+@in_place_kernel
+def _follow(
+    path: Any, window: Window, terms: Any, pulse: Any, is_price: bool, marks: int, urgent: float
+) -> int:
+    """Bring a key's path up to its bars, if these marks say that they changed."""
+    if not marks & CHANGED:
+        return 0
+    by_differences = terms.asset_class == BOND and not is_price
+    usual = 0.0 if by_differences else DAILY_VOLATILITIES[terms.asset_class]
+    path.rises_only, size = terms.asset_class == VOLATILITY, path.size
+    follow(path, window, usual, is_intraday(pulse), marks & REWRITTEN != 0)
+    return urgency(path, size, urgent)
+
+
+@in_place_kernel
+def show_overdue(feed: Feed, now: int) -> int:
+    """Measure each held jump whose second tick is overdue. Returns when the next one will be."""
+    soonest = FOREVER
+    for row in range(len(feed.doubts)):
+        doubt, terms = feed.doubts[row], feed.terms[row]
+        if doubt.held_time == NEVER or doubt.confirm_by == NEVER:
+            continue
+        if doubt.confirm_by > now:
+            soonest = min(soonest, doubt.confirm_by)
+            continue
+        close, day = feed.windows[0][row, -1], feed.windows[2][row, -1]
+        actions = feed.actions[terms.first_action : terms.last_action]
+        value = doubt.held_value * divisor(actions, close, day, doubt.held_day)
+        suppose(feed.paths[row], value, doubt.held_day > day and not is_intraday(feed.pulses[row]))
+        doubt.confirm_by = NEVER
+        feed.marks[row] |= DOUBTED | HEARD
+    return soonest
 
 
 @in_place_kernel
@@ -132,17 +245,38 @@ def _jumps(
 
 
 @kernel
-def settle(marks: Codes, days: Days, statuses: Codes, new_statuses: Codes) -> Ints:
-    """Adopt the new statuses, and list the rows that have a bar and have changed."""
-    changed = np.empty(len(marks), np.int64)
-    found = 0
-    for row in range(len(marks)):
-        if statuses[row] != new_statuses[row]:
+def settle(
+    pending: Marks, days: Days, paths: NDArray[Any], statuses: Codes, new_statuses: Codes
+) -> tuple[Codes, Ints, bool, bool]:
+    """Adopt the new statuses, and hand each key's marks over to the monitors.
+
+    Returns those marks; the rows that have a bar and have changed; whether there is any news; and
+    whether a key was kept live, because the rules have yet to meet its last value.
+    """
+    marks, changed = np.empty(len(pending), np.int8), np.empty(len(pending), np.int64)
+    found, has_news, is_kept = 0, False, False
+    for row in range(len(pending)):
+        mark = np.int64(pending[row])
+        if mark & DEFERRED and new_statuses[row] != LIVE:
+            is_kept = True
+        elif statuses[row] != new_statuses[row]:
             if STALE in (np.int64(statuses[row]), np.int64(new_statuses[row])):
-                marks[row] |= DOUBTED
-            marks[row] |= CHANGED
+                mark |= DOUBTED
+            mark |= CHANGED
             statuses[row] = new_statuses[row]
-        if marks[row] & CHANGED and days[row, -1] != NO_BAR:
-            changed[found] = row
+        if mark & CHANGED and days[row, -1] != NO_BAR:
+            changed[found], paths[row].judged = row, paths[row].last
             found += 1
-    return changed[:found]
+        has_news |= mark & HEARD != 0
+        marks[row], pending[row] = mark & FOR_MONITORS, 0
+    return marks, changed[:found], has_news or found > 0, is_kept
+
+
+@kernel
+def unshown(pending: Marks) -> tuple[Codes, Ints]:
+    """The marks and rows of the keys that changed in a quiet step, whose scores are now shown."""
+    marks = np.zeros(len(pending), np.int8)
+    for row in range(len(pending)):
+        if pending[row] & UNSHOWN:
+            marks[row], pending[row] = pending[row] & CHANGED, pending[row] & ~UNSHOWN
+    return marks, np.flatnonzero(marks)

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from foreshock.arrays import Floats
 from foreshock.feeds.adjustments import divisor
+from foreshock.feeds.marks import DOUBTED, TAKEN, UNSCORED
 from foreshock.feeds.screening import (
     FAR,
     Screen,
@@ -19,7 +20,7 @@ from foreshock.feeds.screening import (
     is_within,
     spread_after,
 )
-from foreshock.feeds.window import DOUBTED, NO_BAR, Tick, Window, erase, write
+from foreshock.feeds.window import NO_BAR, Tick, Window, erase, write
 from foreshock.kernels import in_place_kernel
 from foreshock.times import DAY, HOUR, MINUTE, NEVER
 
@@ -39,9 +40,12 @@ DOUBT = np.dtype(
         ("former_time", "i8"),  # the last tick before the series changed size
         ("former_day", "i8"),
         ("former_value", "f8"),
+        ("confirm_by", "i8"),  # on the desk's clock, when a second tick is overdue
     ]
 )
-NO_DOUBT = np.array((NEVER, 0, np.nan, NEVER, np.nan, NEVER, 0, 0, 0, 0, 0, 0, 0, np.nan), DOUBT)
+NO_DOUBT = np.array(
+    (NEVER, 0, np.nan, NEVER, np.nan, NEVER, 0, 0, 0, 0, 0, 0, 0, np.nan, NEVER), DOUBT
+)
 NO_CLOSE = np.zeros((), [("time", "i8"), ("day", "i8"), ("value", "f8")])
 FURTHER_DAYS = 12
 """After its first day and this many more, a suspect run has lasted."""
@@ -50,9 +54,6 @@ _LASTING_DAYS = 60
 _TICKS_THAT_OUTVOTE_THE_FIRST = 3
 EXCURSION_DAYS = 30
 """For how long a change of size is remembered, in case the series jumps back."""
-
-BELIEVED, TAKEN = 8, 16
-"""Marks from a review: a held bar was written; the tick itself needs nothing more."""
 
 
 @in_place_kernel
@@ -164,7 +165,7 @@ def _review_earlier(
     is_distant = doubt.held_day - days[-1] > _LASTING_DAYS
     if in_a_gap and (is_distant or not is_suspect(closes, closes[-1], held, screen[0], False)):
         # History is coming out of order, so the jump was from a bar that is not its neighbour.
-        return _believe(window, actions, doubt, further, screen, time) & ~BELIEVED
+        return _believe(window, actions, doubt, further, screen, time) & ~UNSCORED
     if jumps and (
         not confirms(closes[-1], value, held, screen[0])
         or is_suspect(closes, closes[-1], value, screen[0], False)
@@ -181,7 +182,7 @@ def _believe(
     """Write the first held bar. If it ends an excursion, no trace of that is left."""
     closes, _, days, clocks, _ = window
     first = (doubt.held_time, doubt.held_day, doubt.held_value)
-    held, marks = _comparable(window, actions, first), BELIEVED | DOUBTED
+    held, marks = _comparable(window, actions, first), UNSCORED | DOUBTED
     bars = _excursion(window, doubt, held, screen)
     if bars:
         reject(doubt, days[-1] * DAY + clocks[-1], closes[-1], now, bars)

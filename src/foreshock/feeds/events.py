@@ -181,12 +181,15 @@ class Events:
 
 @dataclass(frozen=True, slots=True)
 class Frame:
-    """All that became known in one step. ``time`` is the step's last millisecond.
+    """All that became known since the frame before. Late events keep their own, earlier times.
 
-    Late events keep their own, earlier times. A frame with no events only moves the clock.
+    Without ``known`` it is one step, of which ``time`` is the last millisecond. Otherwise it is any
+    run of slots, and only its last step can hold records.
     """
 
     time: int
     events: Events = field(default_factory=Events)
     skipped: int = 0
     """How far the desk's clock has just leapt, from a delayed feed's time towards the true one."""
+    known: Mapping[str, Ints] | None = None
+    """The end of each tick's slot, by stream. The ticks are conflated, and in this order."""

@@ -12,6 +12,7 @@ import numpy as np
 from foreshock.arrays import Floats
 from foreshock.feeds.doubts import reject
 from foreshock.feeds.freshness import weekdays_before
+from foreshock.feeds.marks import CHANGED, REWRITTEN
 from foreshock.feeds.screening import (
     FAR,
     GROSS,
@@ -25,7 +26,7 @@ from foreshock.feeds.screening import (
     is_within,
     spread,
 )
-from foreshock.feeds.window import CHANGED, NO_BAR, REWRITTEN, Tick, Window, erase, insert, restated
+from foreshock.feeds.window import NO_BAR, Tick, Window, erase, insert, restated
 from foreshock.kernels import in_place_kernel
 from foreshock.times import DAY, NEVER
 

@@ -10,7 +10,6 @@ from foreshock.arrays import Floats
 from foreshock.feeds.window import NO_BAR, Days
 from foreshock.kernels import in_place_kernel
 
-INTRADAY_JUMP = 0.05
 DAILY_JUMP = 0.5
 FAR = 8.0
 """The factor from which two prices are of different sizes altogether."""
@@ -116,6 +115,14 @@ def is_suspect(closes: Floats, old: float, new: float, is_price: bool, repeated:
         return new in (0.0, -1.0)
     fall = old / new
     return not 1 / FAR < fall < 750 or _is_100(fall) or (repeated and fall > GROSS)
+
+
+@in_place_kernel
+def may_be_real(closes: Floats, old: float, new: float, is_price: bool) -> bool:
+    """Whether a lone jump is worth a page: it is not suspect, or only for being below zero."""
+    if is_price and -FAR * old < new < 0:
+        return not is_sign_lost(old, new)
+    return not is_suspect(closes, old, new, is_price, False)
 
 
 @in_place_kernel

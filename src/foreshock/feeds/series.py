@@ -1,7 +1,8 @@
 """What a desk knows of its prices, or of its rates: daily bars and a status for every key."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from itertools import repeat
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,8 +13,11 @@ from foreshock.feeds import adjustments, bars, cadence, doubts, freshness, late
 from foreshock.feeds.asset_classes import ASSET_CLASSES
 from foreshock.feeds.calendars import Calendar, load_calendar
 from foreshock.feeds.events import Ticks
+from foreshock.feeds.marks import CHANGED, REWRITTEN
+from foreshock.feeds.paths import NO_PATH
 from foreshock.feeds.settings import SeriesSettings, class_of, settings_for
 from foreshock.feeds.status import LIVE
+from foreshock.feeds.window import Window
 from foreshock.table import Column, Table
 from foreshock.times import DAY, NEVER
 
@@ -22,8 +26,7 @@ NAMED = 5
 """How many keys a diagnostic names."""
 _NO_ROWS: Ints = np.empty(0, np.int64)
 _WINDOW = ("closes", "returns", "days", "clocks", "peak")
-_RECORDS = ("pulse", "doubt", "further", "old_close", "off_session")
-_UNMAPPED, _REFUSED = -1, -2
+_RECORDS = ("status", "pending", "pulse", "doubt", "further", "old_close", "off_session", "path")
 
 
 class Series:
@@ -49,10 +52,9 @@ class Series:
         self.marks: Codes = np.empty(0, np.int8)
         self.has_news = False
         """Whether anything was heard in this step, or a status changed."""
-        self.refused = 0
-        """Ticks left out because their keys were past the desk's limit."""
         self.refused_keys: list[str] = []
-        """The first few of those keys, in alphabetical order."""
+        """The first few keys past the desk's limit, in alphabetical order."""
+        self._refused = np.zeros(1, np.int64)
         self.tables = settings
         self._max_keys = max_keys
         self._table = Table(
@@ -62,11 +64,13 @@ class Series:
             clocks=Column(np.int32(0), (depth,)),
             peak=Column(-np.inf, (1,)),
             status=Column(np.int8(LIVE)),
+            pending=Column(np.int16(0)),
             pulse=Column(freshness.SILENT),
             doubt=Column(doubts.NO_DOUBT),
             further=Column(doubts.NO_CLOSE, (doubts.FURTHER_DAYS,)),
             old_close=Column(late.NO_OLD_CLOSE),
             off_session=Column(bars.NO_TICKS_OFF_SESSION),
+            path=Column(NO_PATH),
         )
         self.row_of = self._table.row_of
         # Derived from the desk file, and so never stored.
@@ -76,12 +80,16 @@ class Series:
         self._actions: Floats = np.empty((0, 3))
         self._splits: dict[int, Floats] = {}
         self._mapped_keys: Sequence[str] = ()
-        self._mapped_rows = _NO_ROWS
-        self._windows: Any = ()
-        self._records: bars.Records = ()
+        self._mapped = {"row": _NO_ROWS, "calendar": _NO_ROWS}
+        self.offer(Ticks.of([]), _NO_ROWS)
 
     def __len__(self) -> int:
         return len(self._table)
+
+    @property
+    def refused(self) -> int:
+        """Ticks left out because their keys were past the desk's limit."""
+        return int(self._refused[0])
 
     @property
     def keys(self) -> Names:
@@ -122,6 +130,11 @@ class Series:
         return self._table["doubt"]
 
     @property
+    def paths(self) -> NDArray[Any]:
+        """Each key's last trading day, with the fields of ``paths.PATH``."""
+        return self._table["path"]
+
+    @property
     def old_closes(self) -> NDArray[Any]:
         return self._table["old_close"]
 
@@ -137,7 +150,7 @@ class Series:
     @property
     def rewritten(self) -> Ints:
         """The changed rows whose closed bars changed too: a new day, a correction or a split."""
-        return self.changed[self.marks[self.changed] & bars.REWRITTEN > 0]
+        return self.changed[self.marks[self.changed] & REWRITTEN > 0]
 
     def times(self, rows: Ints | int | slice = slice(None)) -> Ints:
         """When each latest believed value was struck."""
@@ -164,97 +177,107 @@ class Series:
         splits = self._splits.get(row, self._actions[:0])
         return adjustments.shares_after(splits, day, int(self.days[row, -1]))
 
-    def advance(self, ticks: Ticks | None, start: int, end: int, refresh: bool) -> Ticks | None:
-        """Take in a step's ticks, which are in time order. Returns those for a further round.
+    def offer(self, ticks: Ticks, known: Ints) -> None:
+        """Put a frame's ticks in ``feed``, with the end of the slot in which each became known."""
+        self._map(ticks.keys)
+        days, in_session = self._bar_days(ticks)
+        columns = ticks.codes, known, ticks.times, days, ticks.values, ticks.dated, in_session
+        progress = np.ones(len(ticks), np.bool_), np.zeros(1, np.int64)
+        self._assemble(bars.Batch(self._mapped["row"], *columns, *progress))
 
-        ``refresh`` counts every key as changed.
-        """
-        rows = _NO_ROWS if ticks is None else self._rows(ticks)
-        self.marks = np.full(len(self), bars.CHANGED | bars.REWRITTEN if refresh else 0, np.int8)
-        if not len(self):
-            return None
-        heard = ticks is not None
-        if ticks is not None and len(self) == self._max_keys:
-            self.refused += int(np.count_nonzero(rows == _REFUSED))
-            ticks, rows = ticks[rows != _REFUSED], rows[rows != _REFUSED]
-        terms = self._terms["terms"]
-        if ticks is not None:
-            waiting = np.zeros(len(rows), np.bool_)
-            days, in_session = self._bar_days(ticks, rows)
-            bars.record(
-                (rows, ticks.times, days, ticks.values, ticks.dated, in_session),
-                self._windows,
-                self._records,
-                self._actions,
-                self.marks,
-                self.kind == "prices",
-                start,
-                waiting,
-            )
-            ticks = ticks[waiting] if waiting.any() else None
-        status = freshness.judge(self.pulses, terms, self._timetables, start, end)
-        self.changed = bars.settle(self.marks, self.days, self.status, status)
-        self.has_news = heard or len(self.changed) > 0
-        return ticks
-
-    def lapses(self, after: int, until: int) -> list[int]:
-        """The moments at which keys turn stale if nothing more is heard."""
-        if not len(self):
-            return []
-        return freshness.lapses(
-            self.pulses, self._terms["terms"], self._timetables, self.status, after, until
-        ).tolist()
-
-    def _rows(self, ticks: Ticks) -> Ints:
-        # Frames cut from one file or one decoder share a list of keys, which may have grown.
-        if ticks.keys is not self._mapped_keys:
-            self._mapped_keys, self._mapped_rows = ticks.keys, _NO_ROWS
-        if unmapped := len(ticks.keys) - len(self._mapped_rows):
-            self._mapped_rows = np.append(self._mapped_rows, np.full(unmapped, _UNMAPPED))
-        rows = self._mapped_rows[ticks.codes]
-        if not len(rows) or rows.min() >= 0:
-            return rows
-        codes = np.flatnonzero(np.bincount(ticks.codes[rows == _UNMAPPED])).tolist()
-        keys = [ticks.keys[code] for code in codes]
+    def admit_upcoming(self, moment: int) -> None:
+        """Give rows to the keys that first tick in the slot that ends at this moment."""
+        batch = self.feed.batch
+        codes = batch.codes[batch.cursor[0] : np.searchsorted(batch.known, moment, "right")]
+        codes = np.unique(codes[batch.rows[codes] == bars.UNMAPPED]).tolist()
+        keys = [self._mapped_keys[code] for code in codes]
         # Sorted, so that a key's row does not depend on which partition was read first.
         if new := sorted({key for key in keys if key not in self.row_of}):
             room = max(self._max_keys - len(self), 0)
             self._admit(new[:room])
             self.refused_keys = sorted({*self.refused_keys, *new[room:]})[:NAMED]
-        self._mapped_rows[codes] = [self.row_of.get(key, _REFUSED) for key in keys]
-        return self._mapped_rows[ticks.codes]
+        batch.rows[codes] = [self.row_of.get(key, bars.REFUSED) for key in keys]
+
+    def settle(self, start: int, end: int, refresh: bool) -> bool:
+        """Show monitors all that has changed since the rules were last judged.
+
+        ``refresh`` counts every key as changed. Returns whether a change of status is still due.
+        """
+        if not len(self):
+            return False
+        feed = self.feed
+        if refresh:
+            feed.marks[:] |= CHANGED | REWRITTEN
+        status = freshness.judge(feed.pulses, feed.terms, feed.timetables, start, end)
+        settled = bars.settle(feed.marks, self.days, feed.paths, feed.status, status)
+        self.marks, self.changed, self.has_news, is_due = settled
+        return is_due
+
+    def show(self) -> None:
+        """Show monitors what changed in a quiet step. ``settle`` will show it to them again."""
+        if len(self):
+            self.marks, self.changed = bars.unshown(self.feed.marks)
+            self.has_news = len(self.changed) > 0
+
+    def _map(self, keys: Sequence[str]) -> None:
+        # Frames cut from one file or one decoder share a list of keys, which may have grown.
+        if keys is not self._mapped_keys:
+            self._mapped_keys, self._mapped = keys, {"row": _NO_ROWS, "calendar": _NO_ROWS}
+        if new := keys[len(self._mapped["row"]) :]:
+            rows = np.fromiter(map(self.row_of.get, new, repeat(bars.UNMAPPED)), np.int64, len(new))
+            calendars = np.full(len(new), -1)
+            if self.tables:
+                calendars[rows >= 0] = self._terms["calendar"][rows[rows >= 0]]
+                for code in np.flatnonzero(rows < 0).tolist():
+                    calendars[code] = self._calendar_of(self.settings_of(new[code]))
+            for name, column in (("row", rows), ("calendar", calendars)):
+                self._mapped[name] = np.concatenate([self._mapped[name], column])
+
+    def _calendar_of(self, settings: SeriesSettings) -> int:
+        if not (settings.calendar or settings.timezone):
+            return -1
+        calendar = load_calendar(settings.calendar, settings.timezone)
+        if calendar not in self._calendars:
+            self._calendars.append(calendar)
+            self._timetables = np.concatenate([self._timetables, calendar.timetable])
+        return self._calendars.index(calendar)
 
     def _admit(self, keys: list[str]) -> None:
         self._table.add(keys)
         rows = self._terms.add(keys)
-        self._windows = tuple(self._table[column] for column in _WINDOW)
-        self._records = (self._terms["terms"], *(self._table[column] for column in _RECORDS))
         joined, end = [self._actions], len(self._actions)
         for key, row in zip(keys, rows.tolist(), strict=True):
             settings = self.settings_of(key)
-            first = last = 0
-            if settings.calendar or settings.timezone:
-                calendar = load_calendar(settings.calendar, settings.timezone)
-                if calendar not in self._calendars:
-                    self._calendars.append(calendar)
-                    self._timetables = np.concatenate([self._timetables, calendar.timetable])
-                index = self._terms["calendar"][row] = self._calendars.index(calendar)
-                first = sum(len(earlier.timetable) for earlier in self._calendars[:index])
-                last = first + len(calendar.timetable)
+            index = self._terms["calendar"][row] = self._calendar_of(settings)
+            lengths = [len(calendar.timetable) for calendar in self._calendars[: index + 1]]
+            timetable = sum(lengths[:-1]), sum(lengths)
             joined.append(actions := adjustments.actions_of(settings))
             if settings.splits:
                 self._splits[row] = actions[actions[:, adjustments.SPLIT] != 1]
             limits = settings.max_age or 0, settings.max_jump or 0
             asset_class = ASSET_CLASSES.index(class_of(self.kind, key, settings))
-            self._terms["terms"][row] = (*limits, asset_class, first, last, end, end + len(actions))
+            self._terms["terms"][row] = (*limits, asset_class, *timetable, end, end + len(actions))
             end += len(actions)
         self._actions = np.concatenate(joined)
+        self._assemble(self.feed.batch)
 
-    def _bar_days(self, ticks: Ticks, rows: Ints) -> tuple[Ints, Flags]:
+    def _assemble(self, batch: bars.Batch) -> None:
+        self.feed = bars.Feed(
+            batch,
+            self.kind == "prices",
+            self._refused,
+            self._actions,
+            self._timetables,
+            cast(Window, tuple(map(self._table.__getitem__, _WINDOW))),
+            self._terms["terms"],
+            *map(self._table.__getitem__, _RECORDS),
+        )
+
+    def _bar_days(self, ticks: Ticks) -> tuple[Ints, Flags]:
         """The day of each tick's bar, and whether its market has a session then."""
-        days, in_session = ticks.times // DAY, np.full(len(rows), True)
+        days, in_session = ticks.times // DAY, np.full(len(ticks), True)
         for index, calendar in enumerate(self._calendars):
-            follows = self._terms["calendar"][rows] == index
+            follows = self._mapped["calendar"][ticks.codes] == index
             if (timed := follows & ~ticks.dated).any():
                 days[timed] = calendar.bar_days(ticks.times[timed])
             in_session[follows] = calendar.are_sessions(days[follows])
@@ -267,7 +290,7 @@ class Series:
         """Take stored bars, whatever depth of window they were kept in."""
         self._admit(snapshot["keys"])
         self._table.restore(snapshot)
-        self.refused = snapshot["refused"] if len(self) >= self._max_keys else 0
+        self._refused[0] = snapshot["refused"] if len(self) >= self._max_keys else 0
         self.refused_keys = snapshot.get("refused_keys", []) if self.refused else []
         self._max_keys = max(self._max_keys, len(self))
         self.marks = np.zeros(len(self), np.int8)

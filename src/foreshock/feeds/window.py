@@ -11,12 +11,11 @@ from numpy.typing import NDArray
 
 from foreshock.arrays import Floats
 from foreshock.feeds.adjustments import divisor, divisor_of_bar
+from foreshock.feeds.marks import CHANGED, REWRITTEN
 from foreshock.kernels import in_place_kernel
 from foreshock.times import DAY
 
 NO_BAR = -(2**31)
-CHANGED, REWRITTEN, DOUBTED = 1, 2, 4
-"""Marks on a key: some bar changed; a closed bar did; the trust in its feed changed."""
 
 Days = NDArray[np.int32]
 Window = tuple[Floats, Floats, Days, Days, Floats]

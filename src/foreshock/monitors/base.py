@@ -1,5 +1,6 @@
 """The class that every monitor extends, and what its methods return."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal, Self
@@ -8,7 +9,7 @@ import msgspec
 
 from foreshock.archive import Tree
 from foreshock.arrays import Codes, Floats, Ints, Names
-from foreshock.desk.rules import Rule
+from foreshock.desk.rules import Rule, Severity
 from foreshock.diagnostics import Diagnostic
 from foreshock.feeds.series import Series
 from foreshock.monitors.declarations import Input, Output, Scope
@@ -47,6 +48,8 @@ class Explanation(msgspec.Struct, frozen=True):
     notes: list[str] = []
     caveat: str = ""
     """A few words without which an alert's summary would mislead."""
+    headline: str = ""
+    """What an alert says in place of its metric and level, if there is a plainer way."""
 
 
 class Notice(msgspec.Struct, frozen=True):
@@ -115,6 +118,11 @@ class Monitor[S = Any]:
     """How deep a window of bars it needs. It gets at least 260."""
     daily: bool = False
     """Whether to run in the first step of each day even if no input changed."""
+    may_skip_steps: bool = False
+    """Whether its scores depend on the bars as they stand, and not on how often it has run. A desk
+    with only such monitors judges its rules less often while prices barely move."""
+    urgent_size: float = math.inf
+    """A move of this many sigmas is judged at once, and not at the end of its step."""
     model_version: str = ""
     forecast: Forecast | None = None
     """Set by a monitor whose probabilities should be scored as their outcomes mature."""
@@ -139,6 +147,20 @@ class Monitor[S = Any]:
     def exceedance(self, view: View, keys: Names, metric: str, level: float) -> Floats:
         """The chance that the metric is above a level, for rules that ask for confidence."""
         raise NotImplementedError
+
+    def triage(
+        self, view: View, rule: Rule, fired: Sequence[str], firing: Sequence[str]
+    ) -> Mapping[str, Severity]:
+        """For a monitor that rations its pages: the keys to announce now, and how severely.
+
+        The rule has just ``fired`` for some keys, and these are announced in any case. Any key that
+        was ``firing`` already is announced again, as the next stage of its incident.
+        """
+        return {}
+
+    def money_at_stake(self) -> Mapping[str, float]:
+        """For a monitor of holdings: the gross exposure to each price, in the desk's currency."""
+        return {}
 
     def snapshot(self) -> Tree:
         return {name: table.snapshot() for name, table in self._tables().items()}

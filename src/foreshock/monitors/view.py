@@ -25,6 +25,8 @@ class Peer(Protocol):
     model_version: str
     forecast: Forecast | None
 
+    def money_at_stake(self) -> Mapping[str, float]: ...
+
 
 class Diagnosis(Protocol):
     def faults(self) -> list[Diagnostic]:
@@ -46,6 +48,8 @@ class View:
     time: int = NEVER
     afresh: bool = False
     """Whether the desk file or a model has just changed, so that every key is due a score."""
+    is_quiet: bool = False
+    """Whether the scores are only to be shown. A replay may skip such a step."""
     refusals: Mapping[str, int] = field(default_factory=dict)
     """For each stream that has reached the desk's limit on keys, the events left out so far."""
     claims: Sequence[ClaimChange] = field(default_factory=tuple)

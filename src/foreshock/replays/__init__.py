@@ -1,6 +1,6 @@
 """Replaying history through the engine, and recording what it would have said."""
 
 from foreshock.replays.recorder import Recorder
-from foreshock.replays.run import Replay, outcomes, replay
+from foreshock.replays.run import Replay, engine_for, outcomes, replay
 
-__all__ = ["Recorder", "Replay", "outcomes", "replay"]
+__all__ = ["Recorder", "Replay", "engine_for", "outcomes", "replay"]

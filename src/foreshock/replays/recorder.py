@@ -20,8 +20,8 @@ from foreshock.reports.folder import REPLAY, OutputFolder
 from foreshock.reports.recorded_rules import write_rules
 from foreshock.times import DAY, MINUTE, NEVER, format_time
 
-_CLOSE_UP_SPAN = 5 * DAY
-_CLOSE_UP_GRAIN = 5 * MINUTE
+CLOSE_UP_SPAN = 5 * DAY
+CLOSE_UP_GRAIN = 5 * MINUTE
 """A run shorter than the span has too few bars to plot, and is plotted at this grain instead."""
 
 
@@ -53,7 +53,7 @@ class Recorder:
         self._bars = self.store = held.enter_context(closing(ScoreStore(engine.desk)))
         if every_step:
             self.store = held.enter_context(closing(ScoreStore(engine.desk, int(engine.desk.step))))
-        self._close_up = held.enter_context(closing(ScoreStore(engine.desk, _CLOSE_UP_GRAIN)))
+        self._close_up = held.enter_context(closing(ScoreStore(engine.desk, CLOSE_UP_GRAIN)))
         self._stores = list(dict.fromkeys([self._bars, self.store, self._close_up]))
 
     def __enter__(self) -> Self:
@@ -70,7 +70,7 @@ class Recorder:
     def record(self, outcome: Outcome) -> None:
         run = self._run
         run.first, run.last = outcome.time if run.first == NEVER else run.first, outcome.time
-        if run.last - run.first > _CLOSE_UP_SPAN and self._close_up in self._stores:
+        if run.last - run.first > CLOSE_UP_SPAN and self._close_up in self._stores:
             self._stores.remove(self._close_up)
         for scores in outcome.scores:
             for store in self._stores:

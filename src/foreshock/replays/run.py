@@ -20,10 +20,13 @@ from foreshock.files.omissions import log
 from foreshock.monitors import Notice
 from foreshock.progress import progress
 from foreshock.replays.long_form import LongForm
-from foreshock.replays.recorder import Recorder
+from foreshock.replays.recorder import CLOSE_UP_GRAIN, CLOSE_UP_SPAN, Recorder
 from foreshock.replays.score_store import ScoreStore
+from foreshock.times import DAY
 
 type Sources = Source | Sequence[Source] | None
+
+_FRAME_SPAN = 30 * DAY
 
 
 @dataclass(frozen=True)
@@ -66,7 +69,7 @@ def replay(
     alerts: list[Alert] = []
     notices: list[Notice] = []
     with Timeline(sources, ReadOptions(**reading)) as timeline, ExitStack() as held:
-        engine = Engine(timeline.reconcile(desk, declare=True))
+        engine = engine_for(desk, timeline, every_step)
         grain = int(desk.step) if every_step else None
         store = held.enter_context(closing(ScoreStore(engine.desk, grain)))
         if out is not None:
@@ -87,19 +90,31 @@ def replay(
 
 
 def outcomes(engine: Engine, timeline: Timeline) -> Iterator[Outcome]:
-    if not timeline.inputs:
-        raise InputError("nothing to replay: give prices, rates, claims or other events")
     for kind, keys in timeline.keys.items():
         if len(keys) > engine.desk.max_keys:
             limit = f"{engine.desk.max_keys:,}, and the {kind} have {len(keys):,} keys; raise it"
             raise engine.desk.mistake("max_keys", f"it is {limit}")
-    time = min(found.first_time for found in timeline.inputs)
-    span = max(found.last_time for found in timeline.inputs) - time
-    with progress("Replaying", span or None) as advance:
-        for frame in stream_frames(timeline, engine.desk):
-            yield engine.step(frame)
+    time, last = _extent(timeline)
+    with progress("Replaying", last - time or None) as advance:
+        for frame in stream_frames(timeline, engine.desk, _FRAME_SPAN):
+            yield from engine.run(frame)
             advance(frame.time - time)
             time = frame.time
+        yield from engine.finish()
+
+
+def engine_for(desk: Desk, timeline: Timeline, every_step: bool) -> Engine:
+    """Quiet steps are scored only as often as the output shows them."""
+    first, last = _extent(timeline)
+    grain = CLOSE_UP_GRAIN if last - first <= CLOSE_UP_SPAN else DAY
+    return Engine(timeline.reconcile(desk, declare=True), shown_every=0 if every_step else grain)
+
+
+def _extent(timeline: Timeline) -> tuple[int, int]:
+    if not timeline.inputs:
+        raise InputError("nothing to replay: give prices, rates, claims or other events")
+    inputs = timeline.inputs
+    return min(one.first_time for one in inputs), max(one.last_time for one in inputs)
 
 
 def _listed(given: Mapping[str, Any]) -> list[tuple[str, Source]]:

@@ -11,7 +11,8 @@ import numpy as np
 
 from foreshock.arrays import Ints
 from foreshock.desk import Desk
-from foreshock.engine.framing import kept_rows, place
+from foreshock.engine.conflation import kept_rows
+from foreshock.engine.framing import place, step_end
 from foreshock.feeds.events import Events, Record, Ticks
 from foreshock.streams.log import Arrivals
 
@@ -35,13 +36,6 @@ def admit(
     reached = np.maximum.accumulate(np.minimum(times, now))
     arrivals = Arrivals(events, offsets, np.maximum(times, reached - desk.lateness))
     if isinstance(events, Ticks):
-        arrivals = arrivals.take(_rows_that_matter(events, arrivals.known, desk.step))
+        kept = kept_rows(events, desk.slot, step_end(arrivals.known, desk.slot))
+        arrivals = arrivals.take(np.sort(kept))
     return arrivals, int(reached[-1])
-
-
-def _rows_that_matter(ticks: Ticks, known: Ints, step: int) -> Ints:
-    """Late ticks all stay, since one must not displace a tick that counts in an earlier step."""
-    keep = known // step > ticks.times // step
-    on_time = np.flatnonzero(~keep)
-    keep[on_time[kept_rows(ticks[on_time], step)]] = True
-    return np.flatnonzero(keep)

@@ -5,6 +5,7 @@ import logging
 import time
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass
+from itertools import chain
 
 from foreshock.alerts import Notifier
 from foreshock.archive import Tree
@@ -24,6 +25,8 @@ from foreshock.times import MINUTE, NEVER, SECOND
 BEHIND = MINUTE
 """A desk that lags by more is catching up."""
 
+# An idle partition holds a slot back for the lateness and two heartbeats.
+_LONGEST_HEARTBEAT = 100
 _LONGEST_SETTLING = 30 * SECOND
 # The wait between checkpoints grows with their cost, which keeps that under 5% of the time.
 _REST_PER_CHECKPOINT_SECOND = 20
@@ -37,7 +40,7 @@ logger = logging.getLogger(__name__)
 
 
 def heartbeat_interval(desk: Desk) -> int:
-    return min(max(desk.step // 5, 20), SECOND)
+    return min(max(desk.step // 5, 20), _LONGEST_HEARTBEAT)
 
 
 @dataclass(frozen=True)
@@ -103,10 +106,8 @@ class DeskProcessor:
             logger.error("desk %s never got %s", self.desk.name, place)
 
     async def step(self, frames: Iterable[Frame]) -> None:
-        run_began = turn_began = time.perf_counter()
-        for frame in frames:
-            began = time.perf_counter()
-            outcome = self.state.engine.step(frame)
+        run_began = turn_began = began = time.perf_counter()
+        for outcome in chain.from_iterable(map(self.state.engine.run, frames)):
             self._step_seconds.observe(time.perf_counter() - began)
             self._context.live.record(self.desk.name, outcome)
             if self._notifier and not self.catching_up:
@@ -117,6 +118,7 @@ class DeskProcessor:
                     self._context.health.report_all()
                 await asyncio.sleep(0)
                 turn_began = time.perf_counter()
+            began = time.perf_counter()
         self._context.health.report(self._part)
 
     async def page_when_current(self) -> None:

@@ -3,7 +3,7 @@
 import heapq
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import count, pairwise
+from itertools import count
 from operator import attrgetter
 from typing import Any, NamedTuple
 
@@ -12,6 +12,7 @@ import numpy as np
 
 from foreshock.archive import Tree
 from foreshock.desk import Desk
+from foreshock.engine.framing import frames, step_end
 from foreshock.feeds.events import Events, Frame, Record, Ticks
 from foreshock.streams.log import (
     Arrivals,
@@ -35,17 +36,18 @@ class _Waiting(NamedTuple):
 
 
 class Sequencer:
-    """Holds events until their step closes, and drops those that it has seen before."""
+    """Holds events until their slot closes, and drops those that it has seen before."""
 
     def __init__(self, desk: Desk) -> None:
         self.clock = Watermark()
         self.open_from = NEVER
-        """Every step before this time is closed."""
+        """Every slot before this time is closed."""
         self.began_midway = False
         """Whether the log's start was missing, so that a source's first update follows a gap."""
         self.late_events = 0
         self.skipped: list[tuple[Source, range]] = []
         """Offsets that ingest passed over: removed by retention, or skipped by an operator."""
+        self._desk = desk
         self._step, self._lateness = int(desk.step), int(desk.lateness)
         self._waiting: list[_Waiting] = []
         self._numbers = count()
@@ -60,7 +62,7 @@ class Sequencer:
 
     def finish(self) -> Iterator[Frame]:
         """Close every step up to the latest event, without waiting for more."""
-        return self._close(self.clock.latest + self._step, mark_silence=False)
+        return self._close(step_end(self.clock.latest, self._step) + 1, mark_silence=False)
 
     def resume_after(self, time: int) -> None:
         """Start where history ended."""
@@ -88,12 +90,15 @@ class Sequencer:
         self.clock.advance(update.source, update.end, update.latest)
 
     def _hold(self, source: Source, number: int, kind: str, arrivals: Arrivals) -> None:
+        if not isinstance(arrivals.events, Ticks):
+            # Only a tick can be urgent, so records wait for the end of their step.
+            arrivals = replace(arrivals, known=step_end(arrivals.known, self._step))
         earliest = int(arrivals.known.min())
         heapq.heappush(self._waiting, _Waiting(earliest, source, number, kind, arrivals))
 
     def _close(self, horizon: int, mark_silence: bool = True) -> Iterator[Frame]:
-        until = horizon - horizon % self._step
-        if until <= self.open_from or self.clock.latest == NEVER:
+        since, until = self.open_from, horizon - horizon % self._desk.slot
+        if until <= since or self.clock.latest == NEVER:
             return iter(())
         self.open_from = until
         due: list[_Waiting] = []
@@ -106,30 +111,26 @@ class Sequencer:
                 waiting = waiting._replace(arrivals=arrivals.take(np.flatnonzero(~later)))
             due.append(waiting)
         due.sort(key=attrgetter("source", "number"))
-        is_silent = mark_silence and until - self._step > self.clock.latest
-        return self._frames(due, [until // self._step - 1] if is_silent else [])
+        found = self._frames(due, until - 1)
+        reached, whole = found[-1].time if found else since - 1, until - until % self._step
+        if mark_silence and reached < whole - 1 and whole - self._step > self.clock.latest:
+            found.append(Frame(reached := whole - 1))
+        if reached < until - 1:
+            found.append(Frame(until - 1, known={}))
+        return (replace(frame, skipped=self.clock.skipped_by(frame.time)) for frame in found)
 
-    def _frames(self, due: list[_Waiting], empty_steps: list[int]) -> Iterator[Frame]:
-        steps: dict[int, tuple[dict[str, Any], dict[str, Any]]] = {i: ({}, {}) for i in empty_steps}
+    def _frames(self, due: list[_Waiting], until: int) -> list[Frame]:
+        ticks, records, known = {}, {}, {}
         for kind in sorted({waiting.kind for waiting in due}):
             parts: list[Any] = [waiting.arrivals for waiting in due if waiting.kind == kind]
-            indices = np.concatenate([part.known for part in parts]) // self._step
-            events: Any
-            if is_ticks := isinstance(parts[0].events, Ticks):
-                events = Ticks.join([part.events for part in parts])
-                order = np.lexsort((events.times, indices))
-                events = events[order]
+            known[kind] = np.concatenate([part.known for part in parts])
+            if isinstance(parts[0].events, Ticks):
+                ticks[kind] = Ticks.join([part.events for part in parts])
             else:
-                events = [record for part in parts for record in part.events]
-                order = np.lexsort((_times(events), indices))
-                events = [events[row] for row in order.tolist()]
-            indices = indices[order]
-            starts = np.flatnonzero(np.diff(indices, prepend=NEVER)).tolist()
-            for start, stop in pairwise([*starts, len(indices)]):
-                ticks, records = steps.setdefault(int(indices[start]), ({}, {}))
-                (ticks if is_ticks else records)[kind] = events[start:stop]
-        ends = {(i + 1) * self._step - 1: steps[i] for i in sorted(steps)}
-        return (Frame(end, Events(*ends[end]), self.clock.skipped_by(end)) for end in ends)
+                joined = [record for part in parts for record in part.events]
+                order = np.argsort(_times(joined), kind="stable")
+                records[kind], known[kind] = [joined[row] for row in order], known[kind][order]
+        return list(frames(Events(ticks, records), self._desk, known, until)) if due else []
 
     def snapshot(self) -> Tree:
         in_order = sorted(self._waiting, key=attrgetter("number"))

@@ -1,5 +1,6 @@
 """All that a live desk remembers, and its stored form."""
 
+from collections import deque
 from typing import Self
 
 import msgspec
@@ -12,7 +13,7 @@ from foreshock.engine import Engine
 from foreshock.engine.framing import split, stream_frames
 from foreshock.errors import StoredDataError
 from foreshock.streams.sequencer import Sequencer
-from foreshock.times import NEVER
+from foreshock.times import DAY, NEVER
 
 _KIND, _VERSION = "checkpoint", 1
 
@@ -42,8 +43,8 @@ class DeskState:
             timeline.reconcile(desk)
             state.engine.history_notes = list(timeline.diagnostics)
             past = (split(chunk, now)[0] for chunk in timeline)
-            for frame in stream_frames(past, desk):
-                state.engine.step(frame)
+            for frame in stream_frames(past, desk, DAY):
+                deque(state.engine.run(frame), maxlen=0)
         if state.engine.time != NEVER:
             state.sequencer.resume_after(state.engine.time)
         return state

@@ -134,5 +134,9 @@ class Watermark(msgspec.Struct):
         return bisect_right(self.sightings, wall - 1, key=itemgetter(0))
 
     def _latest_before(self, wall: int) -> int:
-        count = self._sightings_before(wall)
-        return self.sightings[count - 1][1] if count else NEVER
+        """Between two sightings time runs on, so that a tick need not wait for the next one."""
+        if not (count := self._sightings_before(wall)):
+            return NEVER
+        seen, time = self.sightings[count - 1]
+        following = self.sightings[count][1] if count < len(self.sightings) else self.latest
+        return min(time + wall - seen, following)

@@ -37,6 +37,7 @@ _FIRE_ODDS, _CLEAR_ODDS = 3.0, 2.0
 class FuzzyMonitor[S](Monitor[S]):
     """What the monitors that serve a ``.fbn`` model share. A subclass says which keys are due."""
 
+    may_skip_steps = True
     shipped_model: str | None = None
 
     def __init__(self, settings: S, model: FuzzyNetwork, evidence: ModelEvidence) -> None:

@@ -38,8 +38,10 @@ class InstrumentStress(FuzzyMonitor["InstrumentStress.Settings"]):
         Rule(
             name="InstrumentStressHigh",
             metric="probability",
+            classes=("share", "index", "commodity", "crypto"),
             above=0.6,
             clear=0.5,
+            severity="info",
             summary="Instrument under stress",
             runbook=Runbook(
                 what_happened="This price has become so volatile that a further fall of 5% within "

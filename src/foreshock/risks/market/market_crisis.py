@@ -40,6 +40,7 @@ class MarketCrisis(NetworkMonitor[Market]):
         """The monitor whose forecast for the same index is the second opinion."""
 
     name = "market_crisis"
+    may_skip_steps = True
     scope = "market"
     # An input can pass its greatest age on a day when nothing else is heard.
     daily = True

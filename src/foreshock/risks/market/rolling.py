@@ -54,6 +54,7 @@ class Rolling(Monitor["Rolling.Settings"]):
         """The share of them that counts as the tail."""
 
     name = "rolling"
+    may_skip_steps = True
     inputs = (Input("prices"),)
     outputs = (
         Output("return", "Simple return on the previous close", "fraction"),
@@ -75,8 +76,10 @@ class Rolling(Monitor["Rolling.Settings"]):
         Rule(
             name="SharpFall",
             metric="return",
+            classes=("share", "index", "fx", "commodity", "crypto", "bond"),
             below=-0.10,
             clear=-0.05,
+            severity="info",
             summary="Sharp fall",
             runbook=Runbook(
                 what_happened="A price is more than 10% under its previous close.",

@@ -98,6 +98,12 @@ class Portfolio(Monitor[PortfolioSettings]):
         days = np.maximum(self._record["account"]["day"][rows], self._record["traded_day"][rows])
         return Reading(self._record.keys[rows], values, status.astype(np.int8), days)
 
+    def money_at_stake(self) -> dict[str, float]:
+        holdings = self._holdings
+        gross = np.bincount(holdings.instruments, np.nan_to_num(np.abs(holdings.values)))
+        held = np.flatnonzero(gross)
+        return dict(zip(holdings.quotes.symbols[held], gross[held].tolist(), strict=True))
+
     def explain(self, view: View, key: str, metric: str) -> Explanation:
         self._catch_up(view)
         row = self._record.row_of[key]

@@ -12,6 +12,7 @@ class Rates(Monitor):
 
     name = "rates"
     scope = "rate"
+    may_skip_steps = True
     inputs = (Input("rates"),)
     outputs = (
         Output("level", "The latest value"),

@@ -33,7 +33,7 @@ def signals(
     engine = Engine(desk)
     wanted = dict(zip(_closing_times(dates), dates, strict=True))
     found = {}
-    for frame in frames(_events(figures[figures["time"] <= dates[-1]]), DAY):
+    for frame in frames(_events(figures[figures["time"] <= dates[-1]]), desk):
         engine.step(frame)
         if frame.time in wanted:
             scores = engine.view.scores["invest"].latest(frame.time)

@@ -1,0 +1,74 @@
+"""How many pages a desk gets, and the size of move that buys one for each key."""
+
+import msgspec
+import numpy as np
+
+from foreshock.arrays import Flags, Floats
+from foreshock.feeds.urgency import RUNG
+from foreshock.times import DAY, NEVER
+
+USUAL_LEVEL = 3.9
+"""The size at which a shock is announced, unless a desk asks for more pages than that gives."""
+USUAL_PAGES_A_YEAR = 200
+_YEAR = 365 * DAY
+_SHARE_FOR_HOLDINGS = 0.5
+_LEAST_RESERVE, _RESERVE_IN_YEARS = 10, 1 / 6
+
+# Sizes, and the pages a year that one key gives at each: docs/methods/shock.md.
+_INTRADAY = (2.6, 3.0, 3.3, 3.6, 3.9, 4.3, 4.8, 5.5, 6.5, 8, 10, 13, 20, 50)
+_INTRADAY_PAGES = (67, 50, 39, 29, 23, 17.5, 12.7, 9.5, 6.5, 4.2, 1.7, 0.45, 0.1, 0.003)
+_DAILY = (2.0, 2.5, 3.0, 3.9, 5, 6, 7, 8, 10, 15, 25, 50)
+_DAILY_PAGES = (14, 7, 3.7, 1.4, 0.55, 0.32, 0.22, 0.15, 0.07, 0.015, 0.002, 0.0001)
+
+
+def level_for(pages_a_year: Floats, is_intraday: Flags) -> Floats:
+    """
+    >>> level_for(np.array([23.0, 1.4]), np.array([True, False]))
+    array([3.9, 3.9])
+    """
+    rarity = -np.log(pages_a_year)
+    intraday = np.interp(rarity, -np.log(_INTRADAY_PAGES), _INTRADAY)
+    return np.where(is_intraday, intraday, np.interp(rarity, -np.log(_DAILY_PAGES), _DAILY))
+
+
+class Spending(msgspec.Struct):
+    debt: float = 0.0
+    """Pages beyond those that time has paid for."""
+    time: int = NEVER
+    today: int = 0
+
+
+class Budget:
+    """A leaky bucket. As it fills, levels rise; once it is full, only a critical shock pages."""
+
+    def __init__(self, pages_a_year: float | None, pages_a_day: int) -> None:
+        self.spending = Spending()
+        self._is_asked_for, self._pages_a_day = pages_a_year is not None, pages_a_day
+        self._pages_a_year = pages = pages_a_year or USUAL_PAGES_A_YEAR
+        self._reserve = max(pages * _RESERVE_IN_YEARS, min(pages, _LEAST_RESERVE), 1)
+
+    def levels(self, time: int, is_intraday: Flags, is_active: Flags, stakes: Floats) -> Floats:
+        """Keys share the pages alike, except for a part that goes to holdings by their money."""
+        shares = np.full(len(stakes), 1 / max(int(is_active.sum()), 1))
+        if stakes.any():
+            shares += _SHARE_FOR_HOLDINGS * (stakes / stakes.sum() - shares)
+        caution = np.clip(2 * (1 - self._debt(time) / self._reserve), 0.25, 1)
+        levels = level_for(caution * self._pages_a_year * shares, is_intraday)
+        if not self._is_asked_for:
+            levels = np.maximum(levels, USUAL_LEVEL)
+        # Only at these rungs is a move judged at once.
+        lowest = min(levels.min(), USUAL_LEVEL)
+        return lowest + np.round((levels - lowest) / RUNG) * RUNG
+
+    def spend(self, time: int, is_critical: bool) -> bool:
+        """Whether a page can be afforded, in which case it is paid for."""
+        debt, spending = self._debt(time), self.spending
+        today = spending.today if time // DAY == spending.time // DAY else 0
+        if today >= self._pages_a_day or debt + 1 > self._reserve * (2 if is_critical else 1):
+            return False
+        self.spending = Spending(debt + 1, time, today + 1)
+        return True
+
+    def _debt(self, time: int) -> float:
+        paid = (time - self.spending.time) / _YEAR * self._pages_a_year
+        return max(self.spending.debt - paid, 0.0)

@@ -1,0 +1,210 @@
+"""A move of many keys at once, which is one page however many they are."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from foreshock.arrays import Codes, Flags, Floats
+from foreshock.desk.rules import Severity
+from foreshock.feeds.asset_classes import INDEX, SHARE
+from foreshock.kernels import kernel
+from foreshock.monitors import (
+    CLOSED,
+    LIVE,
+    STALE,
+    Column,
+    Driver,
+    Explanation,
+    Input,
+    Monitor,
+    Output,
+    Reading,
+    Rule,
+    Runbook,
+    Table,
+    View,
+)
+from foreshock.risks.shock.budget import USUAL_LEVEL
+from foreshock.risks.shock.moves import amount, stakes_of
+from foreshock.risks.shock.stages import NEXT_DAY
+from foreshock.times import NEVER
+
+KEY = "market"
+_BROAD_SHARE, _BROAD_SIGMAS = 0.25, 2.0
+_LEAST_IN_SHOCK, _LEAST_MOVING, _LEAST_EQUITIES = 3, 5, 10
+_MEDIAN_FALL = 0.03
+"""Late in a crisis sigmas are so large that only this tells a broken market."""
+_FIRES, _CRITICAL_STRENGTH = 0.999, 3.0
+"""A rule fires above its level, and a count that is just enough gives exactly one."""
+_LEADERS = 5
+
+
+class MarketShock(Monitor):
+    """How much of the desk is moving at once. It counts the keys that are trading, and needs three.
+
+    While it is firing, the shocks of single keys are `info`, unless one is far beyond the rest.
+    """
+
+    name = "market_shock"
+    scope = "market"
+    may_skip_steps = True
+    inputs = (Input("prices"), Input("rates"))
+    outputs = (
+        Output(
+            "strength",
+            "One when a quarter of the keys, and at least five, have moved two sigmas one way; or "
+            "a quarter, and at least three, are in shock; or the median of ten or more shares and "
+            "indices has fallen 3%",
+        ),
+        Output(
+            "breadth", "Share of keys that have moved two sigmas, below zero for falls", "fraction"
+        ),
+        Output("typical_move", "Mean size of those moves, in sigmas"),
+        Output("median_return", "Median move of the shares and indices", "fraction"),
+    )
+    rules = (
+        Rule(
+            name="MarketShock",
+            metric="strength",
+            above=_FIRES,
+            clear=0.6,
+            summary="Market-wide shock",
+            runbook=Runbook(
+                what_happened="Many of the desk's prices and rates have moved far at once.",
+                why_it_matters="Diversification fails on such days, and liquidity thins. It pages "
+                "again if it worsens, and on each further day like it.",
+                how_to_investigate="The drivers name the leaders, with holdings first by the money "
+                "at stake. The desk page lists every key in shock.",
+                what_to_do="Review limits, margin and hedges for the whole book.",
+            ),
+        ),
+    )
+
+    def __init__(self, settings: Monitor.Settings) -> None:
+        super().__init__(settings)
+        self.paged = Table(time=Column(NEVER), strength=Column(0.0))
+
+    def step(self, view: View) -> Reading | None:
+        if len(view.prices) + len(view.rates) < _LEAST_IN_SHOCK:
+            return None
+        values, status = _survey(*_columns(view))
+        if status == CLOSED:
+            board = view.scores[view.name_of(self)].table
+            values = board["values"][0] if len(board) else values
+        return Reading([KEY], values[None], status)
+
+    def triage(
+        self, view: View, rule: Rule, fired: Sequence[str], firing: Sequence[str]
+    ) -> Mapping[str, Severity]:
+        if rule.name != "MarketShock" or rule.severity == "info":
+            return {}
+        [row], paged = self.paged.add([KEY]), self.paged
+        strength = view.scores[view.name_of(self)].value(KEY, "strength")
+        has_worsened = bool(firing) and strength >= 2 * paged["strength"][row]
+        is_another_day = strength > rule.level and view.time - paged["time"][row] >= NEXT_DAY
+        if not (fired or has_worsened or is_another_day):
+            return {}
+        paged["time"][row], paged["strength"][row] = view.time, strength
+        return {
+            KEY: "critical" if has_worsened or strength >= _CRITICAL_STRENGTH else rule.severity
+        }
+
+    def explain(self, view: View, key: str, metric: str) -> Explanation:
+        (strength, breadth, _, median), _ = _survey(*_columns(view))
+        if math.isnan(breadth):
+            return Explanation(notes=["Fewer than three keys are trading."])
+        stakes, moving = stakes_of(view), []
+        for series, trading in zip(
+            (view.prices, view.rates), _trading(*_columns(view)[:2]), strict=True
+        ):
+            rows = np.flatnonzero(trading & (np.abs(series.paths["move"]) >= 1))
+            moving += [(series.keys[row], series.paths[row]) for row in rows]
+        moving.sort(
+            key=lambda one: (
+                -stakes.get(one[0], 0) * abs(one[1]["move"] * one[1]["sigma"]),
+                -abs(one[1]["move"]),
+            )
+        )
+        leaders = [_leader(*one, stakes.get(one[0])) for one in moving[:_LEADERS]]
+        way = "fallen" if math.copysign(1, breadth) < 0 else "risen"
+        headline = f"{abs(breadth):.0%} of the keys have {way} two sigmas or more"
+        if not math.isnan(median):
+            headline += f", and the median share or index is at {median:+.1%}"
+        if strength < _FIRES:
+            headline = f"it has eased, and {headline}"
+        elif leaders:
+            headline += f"; led by {', '.join(leader.name for leader in leaders[:3])}"
+        return Explanation(leaders, headline=headline if metric == "strength" else "")
+
+
+def typical_move(view: View) -> float:
+    """In sigmas, while the market is in shock. Otherwise zero."""
+    board = view.scores.get(MarketShock.name)
+    if (
+        board is None
+        or not board.value(KEY, "strength") > _FIRES
+        or board.table["status"][0] != LIVE
+    ):
+        return 0.0
+    return board.value(KEY, "typical_move")
+
+
+def _leader(key: str, path: Any, stake: float | None) -> Driver:
+    detail = f"{'down' if path['move'] < 0 else 'up'} {amount(path)}"
+    return Driver(key, float(path["move"]), detail + (f", {stake:,.0f} at stake" if stake else ""))
+
+
+type _Pair[T] = tuple[T, T]
+
+
+def _columns(view: View) -> tuple[_Pair[NDArray[Any]], _Pair[Codes], NDArray[Any]]:
+    prices, rates = view.prices.feed, view.rates.feed
+    return (prices.paths, rates.paths), (prices.status, rates.status), prices.terms
+
+
+@kernel
+def _trading(paths: _Pair[NDArray[Any]], statuses: _Pair[Codes]) -> list[Flags]:
+    """Live keys, less those whose latest value is a day older than the others'."""
+    latest = NEVER
+    for some in paths:
+        for row in range(len(some)):
+            latest = max(latest, some[row].time)
+    found = []
+    for kind in range(2):
+        trading = statuses[kind] == LIVE
+        for row in range(len(trading)):
+            path = paths[kind][row]
+            trading[row] &= path.time > latest - NEXT_DAY or path.unconfirmed
+        found.append(trading)
+    return found
+
+
+@kernel
+def _survey(
+    paths: _Pair[NDArray[Any]], statuses: _Pair[Codes], terms: NDArray[Any]
+) -> tuple[Floats, int]:
+    counts, sums, returns = np.zeros(2), np.zeros(2), np.empty(len(terms))
+    keys = in_shock = equities = 0
+    for kind, trading in enumerate(_trading(paths, statuses)):
+        for row in np.flatnonzero(trading):
+            path = paths[kind][row]
+            keys, in_shock = keys + 1, in_shock + (path.size >= USUAL_LEVEL)
+            if abs(path.move) >= _BROAD_SIGMAS and (path.move > 0 or not path.rises_only):
+                # Fear rises when the market falls.
+                side = 0 if path.move < 0 or path.rises_only else 1
+                counts[side], sums[side] = counts[side] + 1, sums[side] + abs(path.move)
+            if kind == 0 and terms[row].asset_class in (SHARE, INDEX) and path.origin > 0:
+                returns[equities], equities = path.value / path.origin - 1, equities + 1
+    if keys < _LEAST_IN_SHOCK:
+        is_heard = (statuses[0] != STALE).sum() + (statuses[1] != STALE).sum() >= _LEAST_IN_SHOCK
+        return np.full(4, np.nan), CLOSED if is_heard else STALE
+    side, broad = 0 if counts[0] >= counts[1] else 1, _BROAD_SHARE * keys
+    median = np.median(returns[:equities]) if equities >= _LEAST_EQUITIES else math.nan
+    strength = max(counts[side] / max(broad, _LEAST_MOVING), in_shock / max(broad, _LEAST_IN_SHOCK))
+    if -median / _MEDIAN_FALL > strength:
+        strength = -median / _MEDIAN_FALL
+    typical = sums[side] / counts[side] if counts[side] else _BROAD_SIGMAS
+    return np.array([strength, (2 * side - 1) * counts[side] / keys, typical, median]), LIVE

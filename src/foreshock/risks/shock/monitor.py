@@ -1,0 +1,237 @@
+"""The move of every price and rate in its own sigmas, and the pages that it earns."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Any
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from foreshock.archive import Tree
+from foreshock.arrays import Codes, Floats, Ints
+from foreshock.desk.rules import Severity
+from foreshock.feeds.asset_classes import ASSET_CLASSES
+from foreshock.feeds.events import TICK_FIELDS
+from foreshock.feeds.series import Series
+from foreshock.feeds.window import NO_BAR, Days
+from foreshock.kernels import kernel
+from foreshock.monitors import (
+    Column,
+    Driver,
+    Explanation,
+    Input,
+    Monitor,
+    Output,
+    Reading,
+    Rule,
+    Runbook,
+    Section,
+    Table,
+    View,
+)
+from foreshock.risks.shock import stages
+from foreshock.risks.shock.budget import USUAL_LEVEL, Budget, Spending
+from foreshock.risks.shock.market import MarketShock, typical_move
+from foreshock.risks.shock.moves import ends_of, in_words, is_settled, stakes_of
+from foreshock.times import DAY, NEVER
+
+_KINDS = tuple(TICK_FIELDS)
+_ACTIVE_DAYS = 35
+_APART_FROM_THE_MARKET = 3
+"""To be news of its own, a move is twice its level plus this many of the market's typical one."""
+
+
+class Shock(Monitor["Shock.Settings"]):
+    """Moves either way from the highest or lowest value of the last trading day, or on daily data
+    from the previous close. A volatility index has shocks only when it rises.
+
+    Every shock is announced, as `info` unless the desk's budget of pages affords it.
+    """
+
+    class Settings(Section, frozen=True):
+        pages_a_year: Annotated[float, msgspec.Meta(ge=1, le=100_000)] | None = None
+        """For the whole desk. Unset, 200, and no more than about 23 for any one key."""
+        pages_a_day: Annotated[int, msgspec.Meta(ge=1)] = 15
+        """The most that single keys may have in a day of UTC."""
+
+    name = "shock"
+    may_skip_steps = True
+    inputs = (Input("prices"), Input("rates"))
+    reads = (MarketShock.name, "portfolio")
+    outputs = (
+        Output("move", "The move, in daily sigmas and with its sign"),
+        Output(
+            "size",
+            "The move plus a part of the next hour's expected volatility, in sigmas, at its "
+            "highest of the last quarter of a trading day",
+        ),
+        Output("strength", "That size over the one at which this key's shocks are announced"),
+    )
+    rules = (
+        Rule(
+            name="Shock",
+            metric="strength",
+            above=1.0,
+            clear=0.9,
+            summary="Shock",
+            runbook=Runbook(
+                what_happened="A price or rate has moved far, or fast, for its own recent history.",
+                why_it_matters="Limits and hedges that were sized on calmer days may not hold, and "
+                "such a move is often not over. It pages again if it worsens.",
+                how_to_investigate="Check the value against a second source, above all if it is "
+                "unconfirmed. Then look for news, a halt, a dividend or a split.",
+                what_to_do="Review the positions that it touches. If it has split, declare the "
+                "split in the desk file.",
+            ),
+        ),
+    )
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(settings)
+        self._budget = Budget(settings.pages_a_year, settings.pages_a_day)
+        self._keys = Table(
+            kind=Column(0), row=Column(0), level=Column(USUAL_LEVEL), stage=Column(stages.UNPAGED)
+        )
+        self._rows = {kind: np.empty(0, np.int64) for kind in _KINDS}
+        """For each row of a series, its row in ``_keys``."""
+        self._planned_day = NEVER
+        self.urgent_size = USUAL_LEVEL
+
+    def step(self, view: View) -> Reading | None:
+        feeds = [series for series in (view.prices, view.rates) if series.has_news]
+        has_new_keys = [self._admit(series) for series in feeds]
+        if not view.is_quiet:
+            day = max((int(series.days[:, -1].max()) for series in feeds), default=NEVER)
+            if day > self._planned_day or any(has_new_keys) or view.positions or view.afresh:
+                self._plan(view, day)
+        parts = [
+            _read(
+                one.marks,
+                one.paths,
+                one.status,
+                one.days,
+                self._rows[one.kind],
+                self._keys["level"],
+            )
+            for one in feeds
+        ]
+        if not parts:
+            return None
+        rows, values, status, days = (
+            map(np.concatenate, zip(*parts, strict=True)) if parts[1:] else parts[0]
+        )
+        return Reading(self._keys.keys[rows], values, status, days)
+
+    def triage(
+        self, view: View, rule: Rule, fired: Sequence[str], firing: Sequence[str]
+    ) -> Mapping[str, Severity]:
+        if rule.name != "Shock" or rule.severity == "info":
+            return {}
+        table, rows = self._keys, self._keys.add([*fired, *firing])
+        table["stage"][rows[: len(fired)]] = stages.UNPAGED
+        earned = []
+        for code, series in enumerate((view.prices, view.rates)):
+            if len(own := rows[table["kind"][rows] == code]):
+                places = table["row"][own]
+                pages = stages.advance(
+                    series.paths, places, table["stage"], own, table["level"], view.time
+                )
+                moves = np.abs(series.paths["move"][places])
+                earned += [(own[i], pages[i], moves[i]) for i in np.flatnonzero(pages)]
+        severities: dict[str, Severity] = dict.fromkeys(fired, "info")
+        if not earned:
+            return severities
+        stakes, market = stakes_of(view), typical_move(view)
+        earned.sort(key=lambda one: (-stakes.get(table.keys[one[0]], 0) * one[2], -one[2]))
+        for row, page, move in earned:
+            if market and move < 2 * table["level"][row] + _APART_FROM_THE_MARKET * market:
+                continue
+            if self._budget.spend(view.time, is_critical := page == stages.CRITICAL):
+                severities[table.keys[row]] = "critical" if is_critical else rule.severity
+        return severities
+
+    def explain(self, view: View, key: str, metric: str) -> Explanation:
+        place = self._keys.row_of[key]
+        series, row = view.series(_KINDS[self._keys["kind"][place]]), self._keys["row"][place]
+        path, level = series.paths[row], float(self._keys["level"][place])
+        if math.isnan(move := float(path["move"])):
+            return Explanation()
+        sigma = f"{path['sigma']:.2%}" if path["is_relative"] else f"{path['sigma']:.3g}"
+        notes = [f"One sigma is {sigma} a day."]
+        if not is_settled(series, row):
+            kind = ASSET_CLASSES[series.asset_classes[row]]
+            notes.append(f"Its history is short, so that is partly assumed from its class, {kind}.")
+        if stake := stakes_of(view).get(key):
+            notes.insert(0, f"The desk has {stake:,.0f} at stake in it.")
+        scale = 1 / min(level, USUAL_LEVEL) if metric == "strength" else 1.0
+        drivers = [Driver("move so far", move if metric == "move" else abs(move) * scale)]
+        if metric != "move" and (ahead := float(path["projected"]) - abs(move)) > 0:
+            detail = f"{path['volatility']:.1f} times its usual"
+            drivers.append(Driver("volatility", ahead * scale, detail))
+        is_over = path["size"] < min(level, USUAL_LEVEL)
+        headline = (
+            f"{key} is steady again, at {ends_of(path)[1]:.6g}" if is_over else in_words(key, path)
+        )
+        return Explanation(
+            drivers,
+            {f"{series.kind}/{series.keys[row]}": int(series.times(row))},
+            notes=notes,
+            caveat="unconfirmed: no second tick yet" if path["unconfirmed"] else "",
+            headline=headline if metric == "strength" else "",
+        )
+
+    def snapshot(self) -> Tree:
+        spending = msgspec.to_builtins(self._budget.spending)
+        return {"keys": self._keys.snapshot(), "spending": spending, "planned": self._planned_day}
+
+    def restore(self, snapshot: Tree) -> None:
+        self._keys.restore(snapshot["keys"])
+        self._budget.spending = msgspec.convert(snapshot["spending"], Spending)
+        self._planned_day = snapshot["planned"]
+        self._rows = {
+            kind: np.flatnonzero(self._keys["kind"] == code) for code, kind in enumerate(_KINDS)
+        }
+        self.urgent_size = float(self._keys["level"].min(initial=USUAL_LEVEL))
+
+    def _admit(self, series: Series) -> bool:
+        """A price and a rate of one name are told apart by the stream of the later one."""
+        known = len(self._rows[series.kind])
+        if known == len(series):
+            return False
+        taken = self._keys.row_of
+        names = [f"{series.kind}/{key}" if key in taken else key for key in series.keys[known:]]
+        rows = self._keys.add(names)
+        self._keys["kind"][rows] = _KINDS.index(series.kind)
+        self._keys["row"][rows] = np.arange(known, len(series))
+        self._rows[series.kind] = np.concatenate([self._rows[series.kind], rows])
+        return True
+
+    def _plan(self, view: View, day: int) -> None:
+        """Share out the budget: once a day, and when keys or positions come."""
+        size, self._planned_day = len(self._keys), max(day, self._planned_day)
+        if not size:
+            return
+        is_intraday, is_active, stakes = np.zeros(size, bool), np.zeros(size, bool), np.zeros(size)
+        for series in (view.prices, view.rates):
+            rows = self._rows[series.kind]
+            is_intraday[rows] = series.ticks_through_the_day[: len(rows)]
+            is_active[rows] = series.days[: len(rows), -1] > view.time // DAY - _ACTIVE_DAYS
+        for key, stake in stakes_of(view).items():
+            if key in view.prices.row_of:
+                stakes[self._rows["prices"][view.prices.row_of[key]]] = stake
+        self._keys["level"][:] = self._budget.levels(view.time, is_intraday, is_active, stakes)
+        self.urgent_size = float(self._keys["level"].min(initial=USUAL_LEVEL))
+
+
+@kernel
+def _read(
+    marks: Codes, paths: NDArray[Any], status: Codes, days: Days, own_rows: Ints, levels: Floats
+) -> tuple[Ints, Floats, Codes, Ints]:
+    rows = np.flatnonzero((marks != 0) & (days[:, -1] != NO_BAR))
+    values, bar_days = np.empty((len(rows), 3)), np.empty(len(rows), np.int64)
+    for index, row in enumerate(rows):
+        path, level = paths[row], min(levels[own_rows[row]], USUAL_LEVEL)
+        values[index, 0], values[index, 1] = path.move, path.size
+        values[index, 2], bar_days[index] = path.size / level, days[row, -1]
+    return own_rows[rows], values, status[rows], bar_days

@@ -1,0 +1,49 @@
+"""The moves of all a desk's prices and rates, under one set of keys, and how they read in words."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from foreshock.feeds.series import Series
+from foreshock.feeds.sigma import SETTLED_BARS
+from foreshock.feeds.window import NO_BAR
+from foreshock.monitors import View
+
+_BASIS_POINTS = 100
+_LARGEST_RATE_IN_PER_CENT = 100
+
+
+def stakes_of(view: View) -> Mapping[str, float]:
+    """The money that the desk's portfolios have in each price."""
+    stakes: Mapping[str, float] = {}
+    for monitor in view.monitors.values():
+        stakes = stakes or monitor.money_at_stake()
+    return stakes
+
+
+def ends_of(path: Any) -> tuple[float, float]:
+    """The values from which and to which a move is measured."""
+    return float(path["origin"] * path["unit"]), float(path["value"] * path["unit"])
+
+
+def amount(path: Any) -> str:
+    """A move as a desk quotes it, without its sign."""
+    origin, value = ends_of(path)
+    if path["is_relative"] and origin > 0:
+        return f"{abs(value / origin - 1):.1%}"
+    if not path["is_relative"] and abs(value) < _LARGEST_RATE_IN_PER_CENT:
+        return f"{abs(value - origin) * _BASIS_POINTS:.3g} bp"
+    return f"{abs(value - origin):.4g}"
+
+
+def in_words(key: str, path: Any) -> str:
+    origin, value = ends_of(path)
+    verb = "fallen" if path["move"] < 0 else "risen"
+    sigmas = f"{abs(path['move']):.1f} sigmas"
+    return f"{key} has {verb} {amount(path)} ({sigmas}), from {origin:.6g} to {value:.6g}"
+
+
+def is_settled(series: Series, row: int) -> bool:
+    """Whether a key has the history to know its own sigma."""
+    return bool(np.count_nonzero(series.days[row] != NO_BAR) > SETTLED_BARS)

@@ -1,0 +1,119 @@
+"""Rules meet the same values at the same moments, however a desk is driven."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from foreshock import archive
+from foreshock.engine import Engine
+from foreshock.engine.framing import stream_frames
+from foreshock.feeds.events import Events, Frame, Position, Ticks
+from foreshock.feeds.status import LIVE
+from foreshock.times import DAY, HOUR, MINUTE, SECOND, parse_time
+from tests.desks import desk_of
+
+MONDAY = parse_time("2024-03-04T00:00Z")[0]
+DESK = desk_of()
+
+
+def simulated(seed, days=4):
+    """A price on every minute of a day, one in trading hours with gaps, and a rate. Some slide."""
+    random = np.random.default_rng(seed)
+    clock = MONDAY + np.arange(days * 1440) * MINUTE
+    hours = (clock % DAY >= 14 * HOUR) & (clock % DAY < 21 * HOUR)
+    kept = {
+        "A": np.full(len(clock), True),
+        "B": hours & (random.random(len(clock)) < 0.7) & (clock < random.choice(clock) + DAY),
+        "R": random.random(len(clock)) < 0.4,
+    }
+    rows = {}
+    for key, some in kept.items():
+        moves = random.normal(0, 0.0007, len(clock))
+        for start in random.integers(0, len(clock), 3):
+            moves[start : start + 200] -= 0.0008
+        moves[random.integers(0, len(clock), 2)] = random.choice([-0.2, 0.2])
+        times, prices = clock + random.integers(0, MINUTE, len(clock)), 4 * np.exp(moves.cumsum())
+        rows[key] = [(key, *pair, False) for pair in zip(times[some], prices[some], strict=True)]
+    prices = sorted(rows["A"] + rows["B"], key=lambda row: row[1])
+    return Events({"prices": Ticks.of(prices), "rates": Ticks.of(rows["R"])})
+
+
+def replayed(events, desk=DESK):
+    engine = Engine(desk, shown_every=DAY)
+    return engine, [
+        one for frame in stream_frames([events], desk, DAY) for one in engine.run(frame)
+    ]
+
+
+def as_if_live(events, random):
+    """Every step is a frame and is shown, empty steps are run, and the desk restarts."""
+    engine, outcomes = Engine(DESK), []
+    for frame in stream_frames([events], DESK):
+        idle = engine.time + MINUTE
+        if MONDAY < idle < frame.time:
+            outcomes += engine.run(Frame(idle))
+        if random.random() < 0.002:
+            stored = archive.pack(engine.snapshot(), kind="test", version=1)
+            engine = Engine(DESK)
+            engine.restore(archive.unpack(stored, kind="test", version=1, source="test"))
+        outcomes += engine.run(frame)
+    return outcomes
+
+
+def alerts_of(outcomes):
+    return [alert.to_json() for outcome in outcomes for alert in outcome.alerts]
+
+
+def closes_of(outcomes):
+    return {
+        (scores.monitor, key, day): values.tobytes()
+        for outcome in outcomes
+        for scores in outcome.scores
+        for key, day, values, status in zip(
+            scores.keys, scores.days, scores.values, scores.status, strict=True
+        )
+        if status == LIVE and scores.monitor in ("rolling", "rates")
+    }
+
+
+@settings(max_examples=5)
+@given(st.integers(0, 2**32), st.randoms(use_true_random=True))
+def test_a_replay_that_skips_quiet_steps_gives_a_live_desks_alerts_and_closes(seed, random):
+    events = simulated(seed)
+    engine, replay = replayed(events)
+    live = as_if_live(events, random)
+    assert alerts_of(live) == alerts_of(replay) != []
+    assert closes_of(live) == closes_of([*replay, *engine.finish()])
+    assert len(replay) < len(live) / 2
+
+
+def creeping(minutes, records=None):
+    """A close of 100, and from 09:00 a fall from 90.1 by a hundredth of a point a minute."""
+    rows = [
+        ("A", MONDAY - 3 * DAY + HOUR, 100.0, True),
+        ("A", MONDAY + 9 * HOUR - MINUTE, 90.2, False),
+    ]
+    rows += [("A", MONDAY + 9 * HOUR + n * MINUTE, 90.105 - n / 100, False) for n in range(minutes)]
+    return Events({"prices": Ticks.of(rows)}, records or {})
+
+
+def minute_of_sharp_fall(events, text=""):
+    engine, outcomes = replayed(events, desk_of(text, only=("rolling", "portfolio")))
+    alerts = [alert for outcome in [*outcomes, *engine.finish()] for alert in outcome.alerts]
+    [fall] = [alert for alert in alerts if alert.rule == "SharpFall"]
+    return (fall.time - MONDAY - 9 * HOUR) // MINUTE
+
+
+@pytest.mark.parametrize(("minutes", "expected"), [(60, 29), (15, 20)])
+def test_a_default_rule_waits_for_the_half_hour_or_a_pause_in_the_feed(minutes, expected):
+    assert minute_of_sharp_fall(creeping(minutes)) == expected
+
+
+def test_a_rule_of_the_desk_file_is_judged_at_every_step():
+    assert minute_of_sharp_fall(creeping(60), "[rules.SharpFall]\nbelow = -0.1") == 11
+
+
+def test_so_is_every_rule_of_a_desk_that_has_a_portfolio():
+    held = {"positions": [Position("core", "A", MONDAY - SECOND, 1.0)]}
+    assert minute_of_sharp_fall(creeping(60, held)) == 11
