@@ -21,6 +21,11 @@ route:
       repeat_interval: 1m
     - matchers: [severity="info"]
       receiver: nobody
+    # The desk has already rationed these, so each goes at once and by itself.
+    - matchers: [area="shock"]
+      receiver: desk
+      group_by: [desk, alertname, key, severity, incident_stage]
+      group_wait: 0s
     - matchers: [route="risk"]
       receiver: desk
     - matchers: [route="model"]
@@ -28,15 +33,16 @@ route:
       repeat_interval: 24h
 
 # While the whole market is in trouble, single instruments are no news. A warning about the market
-# does not hide a critical alert about an instrument, and nothing hides claims, limits or faults.
+# does not hide a critical alert about an instrument, and nothing hides shocks, claims, limits or
+# faults.
 inhibit_rules:
-  - source_matchers: [area="market", scope="market", severity="critical"]
+  - source_matchers: [area=~"market|shock", scope="market", severity="critical"]
     target_matchers: [area="market", scope="instrument"]
     equal: [desk]
-  - source_matchers: [area="market", scope="market", severity="critical"]
+  - source_matchers: [area=~"market|shock", scope="market", severity="critical"]
     target_matchers: [area="market", severity="warning"]
     equal: [desk]
-  - source_matchers: [area="market", scope="market", severity="warning"]
+  - source_matchers: [area=~"market|shock", scope="market", severity="warning"]
     target_matchers: [area="market", scope="instrument", severity="warning"]
     equal: [desk]
 

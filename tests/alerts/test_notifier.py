@@ -21,10 +21,10 @@ def manager(tmp_path, receiver):
     return Alertmanager(tmp_path / "alertmanager", receiver)
 
 
-def desk(*managers, paging=""):
+def desk(*managers, paging="", only=("rolling",)):
     addresses = [manager.url for manager in managers]
     text = f'step = "1d"\n[paging]\nalertmanagers = {addresses}\nresend = "1500ms"\n{paging}'
-    return start(text, only=["rolling"])
+    return start(text + ("\n[rules.SharpFall]\nbelow = -0.1" if "rolling" in only else ""), only)
 
 
 def close(run, day, price):
@@ -61,6 +61,30 @@ def test_an_old_event_pages_every_instance_now_and_then_resolves(tmp_path, manag
     assert alert["annotations"]["summary"] == "Sharp fall: ACME return is -15.0%, below -10.0%"
     assert "move on 2008-09-16 -15.0% (100 to 85)" in alert["annotations"]["description"]
     assert alert["annotations"]["runbook_url"] == "https://r/SharpFall.md"
+
+
+def test_a_shock_that_worsens_pages_again_and_is_over_only_at_its_end(manager, receiver):
+    run = desk(manager, only=["shock"])
+
+    def told():
+        return [(one["status"], one["commonLabels"]["severity"]) for one in receiver.at("/desk")]
+
+    async def scenario():
+        async with Notifier(run.engine) as notifier:
+            close(run, 15, 100)
+            notifier.notify(close(run, 16, 90))
+            await soon(lambda: told() == [("firing", "warning")])
+            notifier.notify(close(run, 17, 60))
+            await soon(lambda: len(told()) == 2)
+            await asyncio.sleep(2 * RESEND_SECONDS)
+            assert told() == [("firing", "warning"), ("firing", "critical")]
+            notifier.notify(close(run, 18, 60.1))
+            await soon(lambda: len(told()) == 4)
+
+    with manager.running():
+        asyncio.run(scenario())
+    assert sorted(told()[2:]) == [("resolved", "critical"), ("resolved", "warning")]
+    assert len({one["commonAnnotations"]["incident"] for one in receiver.at("/desk")}) == 1
 
 
 def test_an_alert_that_comes_and_goes_in_an_outage_is_still_paged(manager, receiver):

@@ -47,16 +47,21 @@ def test_who_is_told_of_what_while_the_market_is_in_trouble(tmp_path, receiver):
         ("MarketWarning", "risk", "market", "market", "warning", "a"),
         ("Instrument", "risk", "market", "instrument", "critical", "a"),
         ("Limit", "risk", "portfolio", "portfolio", "warning", "a"),
+        ("Shock", "risk", "shock", "instrument", "warning", "a"),
         ("Silent", "data", "feeds", "feed", "warning", "a"),
         ("Tick", "data", "feeds", "feed", "info", "a"),
         ("Drift", "model", "model_health", "market", "warning", "a"),
         ("MildMarket", "risk", "market", "market", "warning", "b"),
         ("MildInstrument", "risk", "market", "instrument", "warning", "b"),
         ("GraveInstrument", "risk", "market", "instrument", "critical", "b"),
+        ("MarketShock", "risk", "shock", "market", "critical", "c"),
+        ("Forecast", "risk", "market", "market", "warning", "c"),
     ]
     expected = {
         ("/desk", "Market"),
         ("/desk", "Limit"),
+        ("/desk", "Shock"),
+        ("/desk", "MarketShock"),
         ("/on-call", "Silent"),
         ("/nobody", "Tick"),
         ("/model-owners", "Drift"),
@@ -77,7 +82,7 @@ def test_who_is_told_of_what_while_the_market_is_in_trouble(tmp_path, receiver):
         for one in body["alerts"]
     }
     assert told == expected
-    assert held == {"MarketWarning", "Instrument", "MildInstrument"}
+    assert held == {"MarketWarning", "Instrument", "MildInstrument", "Forecast"}
 
 
 def test_the_example_receivers_send_messages_that_fit_a_phone(tmp_path, receiver):
@@ -89,7 +94,8 @@ def test_the_example_receivers_send_messages_that_fit_a_phone(tmp_path, receiver
     receivers[0]["slack_configs"][0]["api_url_file"] = f"{tmp_path}/hook"
     # Only the desk's receiver is used. The others are there for Alertmanager to check.
     manager = Alertmanager(tmp_path / "alertmanager", receiver, receivers)
-    run = start(f'step = "1d"\n[paging]\nalertmanagers = ["{manager.url}"]', only=["rolling"])
+    text = f'step = "1d"\n[paging]\nalertmanagers = ["{manager.url}"]'
+    run = start(text + "\n[rules.SharpFall]\nbelow = -0.1", only=["rolling"])
     keys = ["<!here>", *(f"K{number}" for number in range(40))]
     for day, price in (("2008-09-15", 100), ("2008-09-16", 85)):
         run.at(day, prices=[(key, day, price) for key in keys])

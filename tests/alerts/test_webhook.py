@@ -10,8 +10,8 @@ from tests.desks import start
 from tests.services.processes import soon
 
 
-def crash(keys):
-    run = start('step = "1d"\n[paging]\nresend = "200ms"', only=["rolling"])
+def crash(keys, paging='resend = "200ms"'):
+    run = start(f'step = "1d"\n[paging]\n{paging}\n[rules.SharpFall]\nbelow = -0.1', ["rolling"])
     for day, price in (("2008-09-15", 100), ("2008-09-16", 85)):
         run.at(day, prices=[(key, day, price) for key in keys])
     return run
@@ -46,6 +46,27 @@ def test_a_key_stays_text_in_chat_and_on_the_console(receiver, monkeypatch, caps
     assert body["alerts"][0]["key"] == key
     assert "&lt;!here&gt; [red]\\x1b[2J\\n return" in body["text"]
     assert "<!here> [red]\\x1b[2J\\n return" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(("setting", "sent"), [("false", 1), ("true", 2)])
+def test_info_is_sent_only_to_a_webhook_that_asks_for_it(receiver, monkeypatch, setting, sent):
+    monkeypatch.setenv("FORESHOCK_WEBHOOK_URL", receiver.url)
+    run = crash(["ACME"], f"webhook_info = {setting}")
+    notify(run, lambda: receiver.posts, [msgspec.structs.replace(run.alerts[0], severity="info")])
+    assert len(receiver.at("/")[0]["alerts"]) == sent
+
+
+def test_a_risk_page_does_not_wait_to_be_gathered(receiver, monkeypatch):
+    monkeypatch.setenv("FORESHOCK_WEBHOOK_URL", receiver.url)
+    run = crash(["ACME"], 'resend = "1d"')
+
+    async def scenario():
+        async with Notifier(run.engine) as notifier:
+            await soon(lambda: receiver.posts)
+            notifier.notify([msgspec.structs.replace(run.alerts[0], key="NEXT")])
+            await soon(lambda: len(receiver.posts) == 2)
+
+    asyncio.run(scenario())
 
 
 def test_an_alert_in_shadow_pages_no_one(receiver, monkeypatch, capsys):

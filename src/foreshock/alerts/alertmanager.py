@@ -137,7 +137,6 @@ class Alertmanager(Target):
 
     def _labels(self, alert: Alert) -> Labels:
         """An alert's identity. Nothing that changes while it fires may go here."""
-        of_the_market = alert.route == "risk" and alert.scope in ("market", "instrument")
         stage = {STAGE_LABEL: str(alert.stage)} if alert.stage > 1 else {}
         return (
             self._desk.paging.labels
@@ -151,7 +150,7 @@ class Alertmanager(Target):
                 "severity": alert.severity,
                 "route": alert.route,
                 "scope": alert.scope,
-                "area": "market" if of_the_market else alert.monitor,
+                "area": _area(alert),
             }
         )
 
@@ -190,6 +189,14 @@ def access(paging: Paging) -> dict[str, Any]:
         except OSError as error:
             raise DeskError(f"paging.ca_file: cannot read {paging.ca_file}: {error}") from None
     return options
+
+
+def _area(alert: Alert) -> str:
+    """Shocks stand apart, since a forecast that has been firing for weeks must not hide one."""
+    if alert.rule in ("Shock", "MarketShock"):
+        return "shock"
+    is_of_the_market = alert.route == "risk" and alert.scope in ("market", "instrument")
+    return "market" if is_of_the_market else alert.monitor
 
 
 def _identity(labels: Labels) -> frozenset[tuple[str, str]]:

@@ -34,12 +34,13 @@ class Webhook(Target):
 
     def __init__(self, url: str, paging: Paging, session: aiohttp.ClientSession) -> None:
         super().__init__("webhook", session, paging.resend / SECOND)
-        self._url = url
+        self._url, self._takes_info = url, paging.webhook_info
         self._waiting: list[Alert] = []
         self._sent = -math.inf
         self._has_page = asyncio.Event()
 
     def _queue(self, alerts: Sequence[Alert]) -> None:
+        alerts = [alert for alert in alerts if self._takes_info or alert.severity != "info"]
         room = _MOST_WAITING - len(self._waiting)
         if len(alerts) > room:
             _log.error("the webhook's queue is full: %d alerts left out", len(alerts) - room)

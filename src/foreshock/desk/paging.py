@@ -39,6 +39,8 @@ class Paging(Section, frozen=True, kw_only=True):
     """Certificates to trust for Alertmanager, in place of the system's."""
     webhook_env: str = "FORESHOCK_WEBHOOK_URL"
     """Holds the address of a webhook. It is a secret, since whoever knows it can post."""
+    webhook_info: bool = False
+    """Whether the webhook also gets alerts of severity ``info``, which are meant to wake no one."""
     labels: dict[str, str] = {}
     """Added to every alert, for an existing routing tree."""
     resend: Duration = Duration(MINUTE)

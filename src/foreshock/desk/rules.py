@@ -81,6 +81,8 @@ class Rule(Section, frozen=True):
     def changed_by(self, other: Rule, fields: set[str]) -> Rule:
         """This rule with some fields of another. A moved level takes its clear level along.
 
+        Whoever sets a level for a risk means to be paged at it, unless they say otherwise.
+
         >>> Rule(above=0.5, clear=0.4).changed_by(Rule(above=0.25), {"above"}).clear
         0.2
         """
@@ -90,4 +92,6 @@ class Rule(Section, frozen=True):
             alike = other.direction == self.direction and other.level * self.level > 0
             if other.clear is None and alike:
                 changes["clear"] = other.level * (self.clear_level / self.level)
+            if self.severity == "info" and self.route == "risk":
+                changes.setdefault("severity", "warning")
         return Rule(**msgspec.structs.asdict(self) | changes)
