@@ -5,7 +5,7 @@ INSTALL := $(UV) pip install --quiet --compile-bytecode --constraint requirement
 	--python $(BIN)/python
 CONDA_FORGE := micromamba create --quiet --yes --override-channels --channel conda-forge
 MANIFESTS := pyproject.toml requirements.lock
-PEERS := $(if $(filter kafka_throughput,$(or $(ONLY),kafka_throughput)), \
+PEERS := $(if $(filter kafka_throughput intraday,$(or $(ONLY),intraday)), \
 	$(patsubst benchmarks/peers/%.txt,.peers/%/done,$(wildcard benchmarks/peers/*.txt)))
 export PATH := $(CURDIR)/$(BIN):$(PATH):$(CURDIR)/.services/kubernetes/bin
 # The data sets of docs/data.md cannot ship. Tests and benchmarks find them in this folder.

@@ -53,6 +53,7 @@ def warmed_desk(broker, keys, last_day, *, label="ticks", workers=1, days=HISTOR
     )
     with Rig(broker.address, folder) as rig:
         rig.name += f"-{label}"
+        rig.environment = settings.pop("environment", {})
         settings = {"step": "1s", "lateness": "200ms", "session_timeout": "60s"} | settings
         rig.configure('[history]\nprices = ["history.parquet"]\n', **settings)
         for worker in [rig.start_worker() for _ in range(workers)]:
