@@ -173,6 +173,7 @@ def test_a_recorder_changes_its_folder_only_when_it_finishes(tmp_path, desk):
         "scores.csv",
         "alerts.jsonl",
         "report.html",
+        "closes.parquet",
     }
 
 

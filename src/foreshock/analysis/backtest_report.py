@@ -8,14 +8,16 @@ from typing import Any
 
 import pandas as pd
 
+from foreshock.analysis import shock_report
 from foreshock.analysis.backtesting import Backtest, ProposedRule
 from foreshock.analysis.tracks import Track
 from foreshock.models.alarms import Terms
 from foreshock.reports import COLOURS, Report
 from foreshock.reports.recorded_rules import RULES_FILE
-from foreshock.text import counted
+from foreshock.text import counted, listed
 from foreshock.times import format_duration
 
+FALLS = "Warnings of long falls"
 CAVEAT = (
     "Much of what looks like warning is the detection of a fall already under way: compare the "
     "early warnings with chance. A model that was trained on these years flatters itself here."
@@ -63,7 +65,9 @@ def threshold_tables(result: Backtest) -> Iterator[tuple[str, pd.DataFrame]]:
 
 def desk_file(result: Backtest) -> str:
     """The proposals as tables of a desk file, each under what there is to know before using it."""
-    return "\n\n".join(map(_table, result.proposals))
+    budget = result.page_budget
+    tables = [shock_report.desk_file(budget, result.pages)] if budget else []
+    return "\n\n".join([*tables, *map(_table, result.proposals)])
 
 
 def _table(proposal: ProposedRule) -> str:
@@ -90,13 +94,14 @@ def _table(proposal: ProposedRule) -> str:
 
 def _remarks(proposal: ProposedRule) -> Iterator[str]:
     whole, later, old = proposal.hindsight, proposal.held_out, proposal.replaces
-    figures = f"{whole.pages:,} pages, warning of {whole.warned} of {whole.episodes} episodes"
+    sent = "info alerts" if old.severity == "info" else "pages"
+    figures = f"{whole.pages:,} {sent}, warning of {whole.warned} of {whole.episodes} episodes"
     if proposal.exact:
         yield f"Replayed on the same files, this gives {figures}."
     else:
         yield f"NOT EXACT: by scores.csv this gives {figures}, but {_why_inexact(proposal)}."
     if (before := proposal.before).warned > whole.warned:
-        yield f"The rule as it ran warned of more, {before.warned}, with {before.pages:,} pages."
+        yield f"The rule as it ran warned of more, {before.warned}, with {before.pages:,} {sent}."
     if proposal.unjudged_keys:
         yield f"The pages of {proposal.unjudged_keys} keys that have no price are not counted."
     if later is None or not later.episodes:
@@ -135,6 +140,9 @@ def _why_inexact(proposal: ProposedRule) -> str:
 
 def omissions(result: Backtest) -> list[str]:
     notes = [f"Left out {name}: no price to judge it by; see --index." for name in result.skipped]
+    if result.silent:
+        names = listed(result.silent, len(result.silent))
+        notes.append(f"At severity info, what is counted as pages here wakes no one: {names}.")
     if result.unproposed and not result.thresholds.empty:
         names = "; ".join(result.unproposed)
         notes.append(f"No level warns of an episode within --budget and --pages for {names}.")
@@ -154,16 +162,19 @@ def omissions(result: Backtest) -> list[str]:
 
 def write_report(result: Backtest, path: Path) -> Path:
     report = Report("Alert back-test")
+    for test in result.shocks:
+        shock_report.add_shocks(report, test)
+    report.note(*result.shock_notes)
+    report.heading(FALLS)
     report.text(definition(result.terms))
     report.note(CAVEAT, *omissions(result))
     if not result.rules.empty:
-        report.heading("Rules, each beside a plain volatility threshold")
-        report.table(result.rules, formats=FORMATS)
+        report.table(result.rules, "Each rule, beside a plain volatility threshold", FORMATS)
     report.heading("Thresholds")
     report.text(advice(result))
     for caption, rows in threshold_tables(result):
         report.table(rows, caption, FORMATS)
-    if result.proposals:
+    if result.proposals or result.page_budget:
         report.heading("For the desk file")
         report.text(desk_file(result))
     for name, tracks in result.tracks.items():

@@ -14,19 +14,26 @@ from msgspec.structs import replace
 
 from foreshock import progress
 from foreshock.analysis.incidents import incidents_of, read_alerts
+from foreshock.analysis.page_budget import ProposedBudget, propose_budget
 from foreshock.analysis.replay_scores import PRICE_SCORES, Rows, closes_of, judged_in, read_scores
+from foreshock.analysis.shocks import BUDGETED_RULES, Pages, ShockTest, judge_shocks
+from foreshock.analysis.tapes import Tape
 from foreshock.analysis.tracks import Period, Spans, Track
 from foreshock.desk.rules import Rule
+from foreshock.engine import Alert
 from foreshock.engine.alarm import Judged
 from foreshock.errors import InputError
 from foreshock.files import Source
 from foreshock.models.alarms import Terms, Verdict, pooled, propose, try_levels
 from foreshock.models.network.nodes import unknown
+from foreshock.reports.recorded_closes import CLOSES_FILE, read_closes
 from foreshock.reports.recorded_rules import RecordedRule, read_rules
 from foreshock.sections import Duration
+from foreshock.text import listed
 from foreshock.times import DAY
 
 _MOST_VOLATILITY = 5
+_USUAL_PAGES = 12
 _NO_INCIDENTS = Spans(np.empty(0, np.int64), np.empty(0, np.int64))
 
 
@@ -70,6 +77,12 @@ class Backtest:
     unrecorded: list[str] = field(default_factory=list)
     """The rules that are known only by their alerts, and so are judged on every key."""
     tracks: dict[str, list[Track]] = field(default_factory=dict)
+    silent: list[str] = field(default_factory=list)
+    """Those of ``rules`` that are `info`, and so wake no one."""
+    shocks: list[ShockTest] = field(default_factory=list)
+    """Of the series that tick within the day, and then of those that do not."""
+    page_budget: ProposedBudget | None = None
+    shock_notes: list[str] = field(default_factory=list)
 
 
 def backtest(
@@ -80,23 +93,25 @@ def backtest(
     scores: Sequence[str] = (),
     prices: Source | None = None,
     budget: float = 0.3,
-    pages: float = 12,
+    pages: float | None = None,
     most_time_on: float = 0.25,
     volatility: float | None = None,
     terms: Terms | None = None,
 ) -> Backtest:
     """Judge the risk rules in a replay's folder, and propose levels for ``budget`` false alarms a
     year for each key and ``pages`` a year from each rule. ``scores`` adds ``monitor.metric`` pairs
-    that no rule watches.
+    that no rule watches. If ``pages`` is given, the files are replayed to fit ``Shock`` to it too.
 
     A key is judged against its own price, and one that is not a price against ``index``.
     """
-    folder, result = Path(replay), Backtest(terms or Terms(), budget, pages, most_time_on)
-    if not (budget >= 0 and pages > 0 and 0 < most_time_on < 1):
+    folder, allowed = Path(replay), _USUAL_PAGES if pages is None else pages
+    result = Backtest(terms or Terms(), budget, allowed, most_time_on)
+    if not (budget >= 0 and allowed > 0 and 0 < most_time_on < 1):
         raise InputError("the budget is at least 0, pages above 0, and most time on under 1")
     if volatility is not None and not 0 < volatility < _MOST_VOLATILITY:
         raise InputError(f"volatility is a fraction, such as 0.2 for 20%, not {volatility:g}")
-    incidents = incidents_of(read_alerts(folder / "alerts.jsonl"))
+    alerts = list(read_alerts(folder / "alerts.jsonl"))
+    incidents = incidents_of(alerts)
     ran, asked = _rules_run(folder, incidents), [_rule_on(score) for score in scores]
     wanted = {*PRICE_SCORES, *((one.rule.monitor, one.rule.metric) for one in [*ran, *asked])}
     found = read_scores(folder / "scores.csv", wanted)
@@ -109,6 +124,9 @@ def backtest(
     if absent := [key for key in keys if key not in scored]:
         raise unknown("key of the scores being judged", absent[0], scored)
     index = index or (next(iter(closes)) if len(closes) == 1 else None)
+
+    _add_shocks(result, folder, alerts, [one.rule for one in ran], keys, pages)
+    ran = [one for one in ran if (one.rule.monitor, one.rule.name) not in BUDGETED_RULES]
 
     rules, thresholds, proposed = [], [], set()
     for recorded in progress.track([*ran, *asked], "Judging alerts"):
@@ -132,6 +150,7 @@ def backtest(
         before = whole.judge([track.incidents for track in tracks])
         if recorded in ran:
             result.tracks[name] = tracks
+            result.silent += [name] if rule.severity == "info" else []
             result.unrecorded += [name] if recorded.judged is None else []
             rules += _beside_baseline(name, before, whole, volatility)
         if (question := (rule.monitor, rule.metric, rule.direction, *chosen)) in proposed:
@@ -151,6 +170,40 @@ def backtest(
         )
     result.rules, result.thresholds = pd.DataFrame(rules), pd.DataFrame(thresholds)
     return result
+
+
+def _add_shocks(
+    result: Backtest,
+    folder: Path,
+    alerts: Sequence[Alert],
+    rules: Sequence[Rule],
+    keys: Sequence[str],
+    pages: float | None,
+) -> None:
+    notes = result.shock_notes
+    if not (folder / CLOSES_FILE).exists():
+        notes.append(f"Shocks are not judged, since there is no {CLOSES_FILE}. Replay again.")
+        return
+    found = {one.key: Tape.of(one) for one in read_closes(folder)}
+    chosen = {key: tape for key, tape in found.items() if key in keys or not keys}
+    if short := [key for key, tape in chosen.items() if tape is None]:
+        notes.append(f"Shocks are not judged for {listed(short)}: a sigma takes 20 days of moves.")
+    tapes = [tape for tape in chosen.values() if tape is not None]
+    both = ([tape for tape in tapes if tape.is_intraday == side] for side in (True, False))
+    groups, sent = list(filter(None, both)), Pages(alerts, set(found))
+    result.shocks = [judge_shocks(group, sent, rules) for group in groups]
+    if not any((rule.monitor, rule.name) == ("shock", "Shock") for rule in rules):
+        return
+    if pages is None:
+        notes.append(
+            "Shock is set by `pages_a_year` under [monitors.shock], not by a threshold. Give "
+            "--pages to have a setting proposed, and proved by replaying the files."
+        )
+        return
+    try:
+        result.page_budget = propose_budget(folder, groups, set(found), pages)
+    except InputError as error:
+        notes.append(f"No `pages_a_year` is proposed for Shock: {error}. Replay from files again.")
 
 
 def _rules_run(folder: Path, incidents: pd.DataFrame) -> list[RecordedRule]:

@@ -8,6 +8,8 @@ import typer
 
 from foreshock.cli import options
 
+_SHOCKS_LISTED = 15
+
 
 def backtest(
     replay: Annotated[Path, typer.Argument(help="The folder that a replay wrote.")],
@@ -22,8 +24,12 @@ def backtest(
     ] = None,
     budget: Annotated[float, typer.Option(help="False alarms a year, for each key.")] = 0.3,
     pages: Annotated[
-        float, typer.Option(help="Pages a year from each proposed rule, over all its keys.")
-    ] = 12,
+        float | None,
+        typer.Option(
+            help="Pages a year from each proposed rule, over all its keys: 12 unless given. If it "
+            "is given, the files are replayed to fit Shock to it too."
+        ),
+    ] = None,
     most_time_on: Annotated[
         float, typer.Option(help="The largest share of days that a proposed rule is on.")
     ] = 0.25,
@@ -43,9 +49,10 @@ def backtest(
     encoding: options.Encoding = None,
     where: options.Where = None,
 ) -> None:
-    """Judge a replay's alerts against the falls that followed, and propose thresholds."""
+    """Judge a replay's alerts against its shocks and falls, and propose settings."""
     from foreshock import analysis
     from foreshock.analysis import backtest_report as words
+    from foreshock.analysis import shock_report
     from foreshock.analysis.terminal import as_page, as_text
     from foreshock.files import ReadOptions, read_series
     from foreshock.models.alarms import Terms
@@ -63,8 +70,17 @@ def backtest(
         volatility=volatility,
         terms=Terms(fall, window, near_high=fall / 2),
     )
-    parts = [
-        textwrap.fill(words.definition(result.terms), 100),
+    parts = []
+    for test in result.shocks:
+        caption, shocks = shock_report.listing(test, _SHOCKS_LISTED)
+        parts += [
+            f"{shock_report.heading(test)}\n{textwrap.fill(shock_report.definition(test), 100)}",
+            as_text(test.rules, shock_report.FORMATS),
+            f"{caption}\n{as_text(shocks, shock_report.FORMATS)}" if caption else "",
+        ]
+    parts += [
+        *(textwrap.fill(note, 100) for note in result.shock_notes),
+        f"{words.FALLS}\n{textwrap.fill(words.definition(result.terms), 100)}",
         as_text(result.rules, words.FORMATS) or "No risk rule can be judged.",
         textwrap.fill(words.advice(result), 100),
         *(

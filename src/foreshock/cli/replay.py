@@ -42,6 +42,7 @@ def replay(
     from foreshock.desk import load_desk
     from foreshock.files import ReadOptions, Timeline
     from foreshock.replays import Recorder, engine_for, outcomes
+    from foreshock.replays.inputs import inputs_of
 
     sources = options.event_files(
         prices=prices,
@@ -58,7 +59,8 @@ def replay(
         with Recorder(engine, out, every_step=every_step) as recorder:
             for outcome in outcomes(engine, timeline):
                 recorder.record(outcome)
-            _summarise(f"{len(timeline):,} events", recorder, recorder.finish(timeline))
+            report = recorder.finish(timeline, inputs_of(out, config, sources, reading))
+            _summarise(f"{len(timeline):,} events", recorder, report)
 
 
 def replay_log(
@@ -80,6 +82,7 @@ def replay_log(
         title = f"The log of desk {desk.name}"
         with Recorder(state.engine, out, title=title, every_step=every_step) as recorder:
             for frame in track(logged_frames(reader, state), "Replaying"):
+                recorder.closes.add(frame.events)
                 for outcome in state.engine.run(frame):
                     recorder.record(outcome)
             _summarise("the log", recorder, recorder.finish())

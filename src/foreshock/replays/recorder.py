@@ -12,11 +12,13 @@ from foreshock.engine import Engine, Outcome
 from foreshock.engine.incidents import Incidents
 from foreshock.files import Timeline
 from foreshock.progress import progress
+from foreshock.replays.inputs import INPUTS_FILE, Inputs
 from foreshock.replays.long_form import COLUMNS, LongForm
 from foreshock.replays.plot_data import PlotData
 from foreshock.replays.report import Run, build_report
 from foreshock.replays.score_store import ScoreStore
 from foreshock.reports.folder import REPLAY, OutputFolder
+from foreshock.reports.recorded_closes import ClosesWriter
 from foreshock.reports.recorded_rules import write_rules
 from foreshock.times import DAY, MINUTE, NEVER, format_time
 
@@ -50,6 +52,8 @@ class Recorder:
         self._draft = self._output.draft
         self._alerts = held.enter_context((self._draft / "alerts.jsonl").open("wb"))
         self._notices = held.enter_context((self._draft / "notices.jsonl").open("wb"))
+        self.closes = held.enter_context(closing(ClosesWriter(engine.desk, self._draft)))
+        """Add to it the events of a run that has no timeline."""
         self._bars = self.store = held.enter_context(closing(ScoreStore(engine.desk)))
         if every_step:
             self.store = held.enter_context(closing(ScoreStore(engine.desk, int(engine.desk.step))))
@@ -82,10 +86,15 @@ class Recorder:
             fields = msgspec.structs.asdict(notice) | {"time": format_time(notice.time)}
             self._notices.write(msgspec.json.encode(fields) + b"\n")
 
-    def finish(self, timeline: Timeline | None = None) -> Path:
+    def finish(self, timeline: Timeline | None = None, inputs: Inputs | None = None) -> Path:
         """Write the files and return the report's path. ``timeline`` is what was replayed."""
         if timeline is not None:
             self._run.inputs, self.diagnostics = timeline.inputs, list(timeline.diagnostics)
+            for events in timeline:
+                self.closes.add(events)
+        self.closes.close()
+        if inputs is not None:
+            (self._draft / INPUTS_FILE).write_bytes(msgspec.json.encode(inputs))
         self.diagnostics = by_seriousness([*self.diagnostics, *self._run.engine.diagnostics()])
         self._run.diagnostics = self.diagnostics
         plots = self._write_scores()

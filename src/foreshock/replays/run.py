@@ -19,6 +19,7 @@ from foreshock.files import ReadOptions, Source, Timeline
 from foreshock.files.omissions import log
 from foreshock.monitors import Notice
 from foreshock.progress import progress
+from foreshock.replays.inputs import inputs_of
 from foreshock.replays.long_form import LongForm
 from foreshock.replays.recorder import CLOSE_UP_GRAIN, CLOSE_UP_SPAN, Recorder
 from foreshock.replays.score_store import ScoreStore
@@ -68,7 +69,8 @@ def replay(
     sources = _listed(given | {"positions": positions, "commands": commands})
     alerts: list[Alert] = []
     notices: list[Notice] = []
-    with Timeline(sources, ReadOptions(**reading)) as timeline, ExitStack() as held:
+    options = ReadOptions(**reading)
+    with Timeline(sources, options) as timeline, ExitStack() as held:
         engine = engine_for(desk, timeline, every_step)
         grain = int(desk.step) if every_step else None
         store = held.enter_context(closing(ScoreStore(engine.desk, grain)))
@@ -82,7 +84,7 @@ def replay(
             if out is not None:
                 recorder.record(outcome)
         if out is not None:
-            recorder.finish(timeline)
+            recorder.finish(timeline, inputs_of(Path(out), config, sources, options))
         found = by_seriousness([*timeline.diagnostics, *engine.diagnostics()])
         table = LongForm(store).frame()
     log(one for one in found if one.kind in ("failed", "unmatched", "ignored"))

@@ -16,6 +16,8 @@ REPLAY_FILES = (
     "scores.csv",
     "notices.jsonl",
     "rules.json",
+    "closes.parquet",
+    "inputs.json",
     "report.html",
     "backtest.html",
 )
