@@ -36,13 +36,19 @@ route:
 # does not hide a critical alert about an instrument, and nothing hides shocks, claims, limits or
 # faults.
 inhibit_rules:
-  - source_matchers: [area=~"market|shock", scope="market", severity="critical"]
-    target_matchers: [area="market", scope="instrument"]
+  - source_matchers: [area="shock", scope="market", severity="critical"]
+    target_matchers: [area="market"]
     equal: [desk]
-  - source_matchers: [area=~"market|shock", scope="market", severity="critical"]
+  - source_matchers: [area="shock", scope="market", severity="warning"]
     target_matchers: [area="market", severity="warning"]
     equal: [desk]
-  - source_matchers: [area=~"market|shock", scope="market", severity="warning"]
+  - source_matchers: [area="market", scope="market", severity="critical"]
+    target_matchers: [area="market", scope="instrument"]
+    equal: [desk]
+  - source_matchers: [area="market", scope="market", severity="critical"]
+    target_matchers: [area="market", severity="warning"]
+    equal: [desk]
+  - source_matchers: [area="market", scope="market", severity="warning"]
     target_matchers: [area="market", scope="instrument", severity="warning"]
     equal: [desk]
 

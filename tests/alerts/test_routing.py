@@ -55,7 +55,7 @@ def test_who_is_told_of_what_while_the_market_is_in_trouble(tmp_path, receiver):
         ("MildInstrument", "risk", "market", "instrument", "warning", "b"),
         ("GraveInstrument", "risk", "market", "instrument", "critical", "b"),
         ("MarketShock", "risk", "shock", "market", "critical", "c"),
-        ("Forecast", "risk", "market", "market", "warning", "c"),
+        ("Forecast", "risk", "market", "market", "critical", "c"),
     ]
     expected = {
         ("/desk", "Market"),

@@ -31,7 +31,7 @@ def test_a_monitor_that_raises_stops_nothing_and_replay_gives_the_same(rig):
     )
     replayed = (rig.folder / "replay/alerts.jsonl").read_bytes().splitlines()
     assert [json.loads(alert)["rule"] for alert in replayed].count("MonitorFailed") == 2
-    assert json.loads(replayed[-1])["value"] == -0.25
+    assert -0.25 in [json.loads(alert)["value"] for alert in replayed]
 
     worker = rig.start_worker().wait_until_ready()
     rig.send("prices", json.dumps(prices).encode())

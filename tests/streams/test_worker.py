@@ -148,7 +148,7 @@ def test_a_warm_desk_pages_what_still_fires_and_not_what_is_over(rig, receiver, 
         rig.send("prices", *(price(today + day, *p) for p in ((over, "OVER"), (still, "STILL"))))
 
     def paged(symbol):
-        return [body for body in receiver.at("/hook") if f"Sharp fall: {symbol}" in str(body)]
+        return [body for body in receiver.at("/hook") if f"Shock: {symbol} has fallen" in str(body)]
 
     rig.environment["FORESHOCK_WEBHOOK_URL"] = f"{receiver.url}/hook"
     worker = rig.start_worker().wait_until_ready()
@@ -157,9 +157,7 @@ def test_a_warm_desk_pages_what_still_fires_and_not_what_is_over(rig, receiver, 
     eventually(lambda: paged("LATER"))
     assert paged("OVER") == []
     changes = [json.loads(record.value) for record in rig.read("alerts")]
-    over = [
-        each["state"] for each in changes if (each["rule"], each["key"]) == ("SharpFall", "OVER")
-    ]
+    over = [each["state"] for each in changes if (each["rule"], each["key"]) == ("Shock", "OVER")]
     assert over == ["firing", "resolved"]
     first = next(
         m for r in rig.read("scores") if (m := json.loads(r.value))["monitor"] == "rolling"
