@@ -3,6 +3,8 @@
 import re
 from typing import Literal, NamedTuple, get_args
 
+from foreshock.feeds.usual_names import bare_name
+
 type AssetClass = Literal["share", "index", "fx", "commodity", "crypto", "bond", "volatility"]
 
 ASSET_CLASSES: tuple[AssetClass, ...] = get_args(AssetClass.__value__)
@@ -43,6 +45,7 @@ _USUAL_NAMES: dict[AssetClass, str] = {
         r"\^.+|000001\.SS|000300\.SS|399001\.SZ|SP500|S&P ?500|SPX|GSPC|NDX|DJIA?"
         r"|IXIC|NASDAQ(?:COM|100)|RUT|FTSE(?:100)?|G?DAXI?|CAC40|FCHI|SX5E|STOXX50E|N225|NIKKEI225"
         r"|HSI|KOSPI|(?:BANK)?NIFTY(?:50)?|SENSEX|BVSP|GSPTSE|SPY|QQQ|(?:ES|NQ|YM|RTY)=F"
+        r"|NYA|N100|JKSE|KLSE|MERV|IPSA|NZ50|AXJO|AORD|BSESN|NSEI|KS11|TWII|SSMI|IBEX|MXX|BFX"
         r"|(?:SPX|NSX|GRX|UKX|JPX|ETX)(?:USD|EUR|GBP|JPY)"
     ),
     "commodity": (
@@ -53,16 +56,13 @@ _USUAL_NAMES: dict[AssetClass, str] = {
     "fx": rf"{_CURRENCY}{_JOIN}{_CURRENCY}|.+=X|DEX[A-Z]{{4}}|DXY",
 }
 _PATTERNS = {name: re.compile(pattern, re.IGNORECASE) for name, pattern in _USUAL_NAMES.items()}
-_FILE_SUFFIX = re.compile(r"_\d+(?:s|m|min|h|d)(?:_.*)?$", re.IGNORECASE)
 
 
 def usual_class(key: str) -> AssetClass | None:
     """By the names of Yahoo, FRED, HistData and the coin exchanges.
 
-    A key that comes from a file's name may end in its bar length and years.
-
     >>> [usual_class(key) for key in ("^GSPC", "VIXCLS", "EURUSD=X", "BTCUSDT_5m_2024", "AAPL")]
     ['index', 'volatility', 'fx', 'crypto', None]
     """
-    name = _FILE_SUFFIX.sub("", key)
+    name = bare_name(key)
     return next((kind for kind, pattern in _PATTERNS.items() if pattern.fullmatch(name)), None)
