@@ -10,6 +10,7 @@ import pandas as pd
 from foreshock.arrays import Flags, Floats, Ints, Names
 from foreshock.errors import InputError
 from foreshock.text import counted
+from foreshock.times import DAY
 
 MIN_ROWS = 30
 RARE = 0.02
@@ -31,6 +32,8 @@ class Dataset:
     """Forecasts that need no fitting, by name."""
     dated: bool = True
     """If not, days are row numbers, and the rows have no order in time."""
+    times: Ints | None = None
+    """In milliseconds, if a key has many rows in a day."""
 
     def __len__(self) -> int:
         return len(self.days)
@@ -44,6 +47,7 @@ class Dataset:
             self.outcomes[rows],
             {name: forecasts[rows] for name, forecasts in self.baselines.items()},
             self.dated,
+            None if self.times is None else self.times[rows],
         )
 
     @property
@@ -53,6 +57,14 @@ class Dataset:
             .astype(str)
             .astype(object)
         )
+
+    @property
+    def stamps(self) -> Names:
+        """Each row's time if it has one, and else its date."""
+        if self.times is None:
+            return self.dates
+        times = self.times.astype("datetime64[ms]")
+        return np.datetime_as_string(times, timezone="UTC").astype(object)
 
     @property
     def span(self) -> str:
@@ -110,10 +122,13 @@ class Dataset:
         """From the columns ``time``, ``key`` and ``outcome``. `join` puts such parts in order."""
         days = table["time"].to_numpy("datetime64[D]").astype(np.int64)
         keys, outcomes = table["key"].to_numpy(object), table["outcome"].to_numpy(np.float64)
-        return cls(days, days + horizon_days, keys, table[[*features]], outcomes)
+        times = table["time"].to_numpy("datetime64[ms]").astype(np.int64)
+        within_days = times if (times != days * DAY).any() else None
+        return cls(days, days + horizon_days, keys, table[[*features]], outcomes, times=within_days)
 
     @classmethod
     def join(cls, parts: list[Self]) -> Self:
+        times = [part.times for part in parts if part.times is not None]
         joined = cls(
             np.concatenate([part.days for part in parts]),
             np.concatenate([part.settled for part in parts]),
@@ -124,5 +139,6 @@ class Dataset:
                 name: np.concatenate([part.baselines[name] for part in parts])
                 for name in parts[0].baselines
             },
+            times=np.concatenate(times) if len(times) == len(parts) else None,
         )
         return joined[np.argsort(joined.days, kind="stable")]

@@ -43,7 +43,7 @@ def publish(
     column = column or ("probability" if data.is_event else "forecast")
     predictions = pd.DataFrame(
         {
-            "time": data.dates,
+            "time": data.stamps,
             "key": data.keys,
             column: forecasts[evaluation.name],
             "outcome": data.outcomes.astype(int) if data.is_event else data.outcomes,

@@ -25,6 +25,7 @@ _METHODS = {
     "nac": "training.nac",
     "nac_study": "training.nac_study",
     "operational_risk": "risks.operational.training.operational_risk",
+    "shock": "risks.shock.training",
 }
 """The module that has each method's ``train`` and ``evaluate``. Some need torch to import."""
 _EXTRAS = {"torch": "train", "sklearn": "train", "arch": "demo", "skfolio": "demo"}

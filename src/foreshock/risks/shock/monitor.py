@@ -32,8 +32,10 @@ from foreshock.monitors import (
 )
 from foreshock.risks.shock import stages
 from foreshock.risks.shock.budget import USUAL_LEVEL, Budget, Spending
+from foreshock.risks.shock.forecast import PROBABILITY, NextHour
 from foreshock.risks.shock.market import MarketShock, typical_move
 from foreshock.risks.shock.moves import ends_of, in_words, is_settled, stakes_of
+from foreshock.sections import DeskPath
 from foreshock.times import DAY, NEVER
 
 _KINDS = tuple(TICK_FIELDS)
@@ -54,6 +56,8 @@ class Shock(Monitor["Shock.Settings"]):
         """For the whole desk. Unset, 200, and no more than about 23 for any one key."""
         pages_a_day: Annotated[int, msgspec.Meta(ge=1)] = 15
         """The most that single keys may have in a day of UTC."""
+        model: DeskPath | None = None
+        """A .fbn file from `foreshock train shock`, for `probability`. No page rests on it."""
 
     name = "shock"
     may_skip_steps = True
@@ -67,6 +71,7 @@ class Shock(Monitor["Shock.Settings"]):
             "highest of the last quarter of a trading day",
         ),
         Output("strength", "That size over the one at which this key's shocks are announced"),
+        PROBABILITY,
     )
     rules = (
         Rule(
@@ -89,6 +94,8 @@ class Shock(Monitor["Shock.Settings"]):
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
+        self._next_hour = NextHour(settings.model)
+        self.model_version = self._next_hour.model.version
         self._budget = Budget(settings.pages_a_year, settings.pages_a_day)
         self._keys = Table(
             kind=Column(0), row=Column(0), level=Column(USUAL_LEVEL), stage=Column(stages.UNPAGED)
@@ -105,17 +112,7 @@ class Shock(Monitor["Shock.Settings"]):
             day = max((int(series.days[:, -1].max()) for series in feeds), default=NEVER)
             if day > self._planned_day or any(has_new_keys) or view.positions or view.afresh:
                 self._plan(view, day)
-        parts = [
-            _read(
-                one.marks,
-                one.paths,
-                one.status,
-                one.days,
-                self._rows[one.kind],
-                self._keys["level"],
-            )
-            for one in feeds
-        ]
+        parts = [*map(self._score, feeds)]
         if not parts:
             return None
         rows, values, status, days = (
@@ -154,6 +151,8 @@ class Shock(Monitor["Shock.Settings"]):
     def explain(self, view: View, key: str, metric: str) -> Explanation:
         place = self._keys.row_of[key]
         series, row = view.series(_KINDS[self._keys["kind"][place]]), self._keys["row"][place]
+        if metric == PROBABILITY.name:
+            return self._next_hour.explain(series, row)
         path, level = series.paths[row], float(self._keys["level"][place])
         if math.isnan(move := float(path["move"])):
             return Explanation()
@@ -194,6 +193,14 @@ class Shock(Monitor["Shock.Settings"]):
         }
         self.urgent_size = float(self._keys["level"].min(initial=USUAL_LEVEL))
 
+    def _score(self, series: Series) -> tuple[Ints, Floats, Codes, Ints]:
+        own_rows, levels = self._rows[series.kind], self._keys["level"]
+        rows, values, status, days = _read(
+            series.marks, series.paths, series.status, series.days, own_rows, levels
+        )
+        values[:, -1] = self._next_hour.probabilities(series, rows)
+        return own_rows[rows], values, status, days
+
     def _admit(self, series: Series) -> bool:
         """A price and a rate of one name are told apart by the stream of the later one."""
         known = len(self._rows[series.kind])
@@ -229,9 +236,9 @@ def _read(
     marks: Codes, paths: NDArray[Any], status: Codes, days: Days, own_rows: Ints, levels: Floats
 ) -> tuple[Ints, Floats, Codes, Ints]:
     rows = np.flatnonzero((marks != 0) & (days[:, -1] != NO_BAR))
-    values, bar_days = np.empty((len(rows), 3)), np.empty(len(rows), np.int64)
+    values, bar_days = np.empty((len(rows), 4)), np.empty(len(rows), np.int64)
     for index, row in enumerate(rows):
         path, level = paths[row], min(levels[own_rows[row]], USUAL_LEVEL)
         values[index, 0], values[index, 1] = path.move, path.size
         values[index, 2], bar_days[index] = path.size / level, days[row, -1]
-    return own_rows[rows], values, status[rows], bar_days
+    return rows, values, status[rows], bar_days

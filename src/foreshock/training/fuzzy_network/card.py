@@ -42,9 +42,9 @@ def model_card(model: FuzzyNetwork, evaluation: Evaluation | None = None) -> str
         _table(["Fact", "Value"], facts.items()),
         "## Network",
         _table(["Node", "What it is", "States", "Their peaks", "Parents"], nodes),
-        "## Live inputs",
-        _table(["Input", "Kind", "Default key", "Stale after"], inputs),
     ]
+    if not _has_own_evidence(model):
+        parts += ["## Live inputs", _table(["Input", "Kind", "Default key", "Stale after"], inputs)]
     if evaluation:
         scores = score_table(evaluation).reset_index()
         parts += ["## Skill", describe(evaluation), _table(list(scores.columns), scores.to_numpy())]
@@ -53,9 +53,17 @@ def model_card(model: FuzzyNetwork, evaluation: Evaluation | None = None) -> str
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
+def _has_own_evidence(model: FuzzyNetwork) -> bool:
+    """Whether another method made its rows, so that no series of a desk stands behind a node."""
+    record = model.design.provenance
+    return record is not None and record.recipe["method"] != "fuzzy_network"
+
+
 def _meaning_of(model: FuzzyNetwork, node: str) -> str:
     if node == model.target:
         return "the target"
+    if node in model.design.features and _has_own_evidence(model):
+        return "worked out by its monitor"
     if node in model.design.features:
         # Its peaks are shown in natural units.
         return msgspec.structs.replace(model.design.features[node], log=False).describe()
