@@ -14,6 +14,9 @@ _PRIOR_BARS = 4
 _CAPPED_BARS = 10
 _PRIOR_RATE_MOVE, _PRIOR_SHARE_OF_RATE = 0.07, 0.02
 _LEAST_SHARE_OF_PRIOR, _LEAST_SHARE_OF_RATE = 0.02, 0.002
+_LEAST_RATE_MOVE = 0.025
+"""In per cent. It takes ten basis points to make a shock, however still a yield has been."""
+_LARGEST_FRACTION, _LEAST_STEP_IN_PER_CENT = 0.25, 0.0005
 _WEEK = 5
 _SUNDAY = 3
 
@@ -50,11 +53,13 @@ def daily_sigma(
         first -= 1
         found += not _is_stub(days, first)
     total, count, previous = 0.0, 0, closes[first]
+    least_square = math.inf
     for bar in range(first + 1, last):
         # A policy rate or a peg mostly stands still, and is judged by the moves that it makes.
         if _is_stub(days, bar) or closes[bar] == previous:
             continue
         square, previous = change(previous, closes[bar], is_relative) ** 2, closes[bar]
+        least_square = min(least_square, square)
         if found < _CAPPED_BARS:  # One crash must not deafen a new key to the next.
             square = min(square, 9 * (total + _PRIOR_BARS * prior**2) / (count + _PRIOR_BARS))
         total, count = total + square, count + 1
@@ -63,6 +68,10 @@ def daily_sigma(
     doubt = _PRIOR_BARS * max(1 - weight / SETTLED_BARS, 0.0)
     sigma = math.sqrt((total + doubt * prior**2) / (weight + doubt))
     least = _LEAST_SHARE_OF_PRIOR * usual or _LEAST_SHARE_OF_RATE * abs(closes[last - 1])
+    # A rate that is small and moves in far finer steps may be a fraction, with 0.05 for 5%.
+    is_per_cent = abs(closes[last]) > _LARGEST_FRACTION or least_square > _LEAST_STEP_IN_PER_CENT**2
+    if not is_relative and is_per_cent and not least > _LEAST_RATE_MOVE:
+        least = _LEAST_RATE_MOVE
     return least if least > sigma else sigma if sigma > 0 else prior
 
 

@@ -2,6 +2,7 @@
 
 import msgspec
 import numpy as np
+from msgspec.structs import replace
 
 from foreshock.arrays import Flags, Floats
 from foreshock.feeds.urgency import RUNG
@@ -12,18 +13,20 @@ USUAL_LEVEL = 3.9
 USUAL_PAGES_A_YEAR = 200
 _YEAR = 365 * DAY
 _SHARE_FOR_HOLDINGS = 0.5
+_KEPT_OF_A_DAY = 0.2
 _LEAST_RESERVE, _RESERVE_IN_YEARS = 10, 1 / 6
 
-# Sizes, and the pages a year that one key gives at each: docs/methods/shock.md.
+# Sizes, and the pages a year that one key gave at each: docs/methods/shock.md. The last of each
+# list is extrapolated.
 _INTRADAY = (2.6, 3.0, 3.3, 3.6, 3.9, 4.3, 4.8, 5.5, 6.5, 8, 10, 13, 20, 50)
-_INTRADAY_PAGES = (67, 50, 39, 29, 23, 17.5, 12.7, 9.5, 6.5, 4.2, 1.7, 0.45, 0.1, 0.003)
-_DAILY = (2.0, 2.5, 3.0, 3.9, 5, 6, 7, 8, 10, 15, 25, 50)
-_DAILY_PAGES = (14, 7, 3.7, 1.4, 0.55, 0.32, 0.22, 0.15, 0.07, 0.015, 0.002, 0.0001)
+_INTRADAY_PAGES = (71, 52, 40, 30, 23, 17, 11.7, 8.2, 4.9, 3.2, 1.0, 0.34, 0.14, 0.003)
+_DAILY = (2.0, 2.5, 3.0, 3.9, 5, 6, 7, 8, 10, 13, 20, 30, 50)
+_DAILY_PAGES = (12.7, 6.6, 3.7, 1.65, 0.78, 0.46, 0.3, 0.2, 0.11, 0.031, 0.005, 0.0012, 0.0002)
 
 
 def level_for(pages_a_year: Floats, is_intraday: Flags) -> Floats:
     """
-    >>> level_for(np.array([23.0, 1.4]), np.array([True, False]))
+    >>> level_for(np.array([23.0, 1.65]), np.array([True, False]))
     array([3.9, 3.9])
     """
     rarity = -np.log(pages_a_year)
@@ -36,15 +39,16 @@ class Spending(msgspec.Struct):
     """Pages beyond those that time has paid for."""
     time: int = NEVER
     today: int = 0
+    market_pages: int = 0
 
 
 class Budget:
-    """A leaky bucket. As it fills, levels rise; once it is full, only a critical shock pages."""
+    """A leaky bucket. As it fills, levels rise; once it is full, most shocks are `info`."""
 
     def __init__(self, pages_a_year: float | None, pages_a_day: int) -> None:
         self.spending = Spending()
         self._is_asked_for, self._pages_a_day = pages_a_year is not None, pages_a_day
-        self._pages_a_year = pages = pages_a_year or USUAL_PAGES_A_YEAR
+        self.pages_a_year = pages = pages_a_year or USUAL_PAGES_A_YEAR
         self._reserve = max(pages * _RESERVE_IN_YEARS, min(pages, _LEAST_RESERVE), 1)
 
     def levels(self, time: int, is_intraday: Flags, is_active: Flags, stakes: Floats) -> Floats:
@@ -53,22 +57,38 @@ class Budget:
         if stakes.any():
             shares += _SHARE_FOR_HOLDINGS * (stakes / stakes.sum() - shares)
         caution = np.clip(2 * (1 - self._debt(time) / self._reserve), 0.25, 1)
-        levels = level_for(caution * self._pages_a_year * shares, is_intraday)
+        levels = level_for(caution * self.pages_a_year * shares, is_intraday)
         if not self._is_asked_for:
             levels = np.maximum(levels, USUAL_LEVEL)
         # Only at these rungs is a move judged at once.
         lowest = min(levels.min(), USUAL_LEVEL)
         return lowest + np.round((levels - lowest) / RUNG) * RUNG
 
-    def spend(self, time: int, is_critical: bool) -> bool:
-        """Whether a page can be afforded, in which case it is paid for."""
+    def spend(self, time: int, is_critical: bool, is_held: bool = False) -> bool:
+        """Whether a page can be afforded, in which case it is paid for.
+
+        Some of each day's pages, and a second reserve, are kept for critical shocks and holdings.
+        """
         debt, spending = self._debt(time), self.spending
         today = spending.today if time // DAY == spending.time // DAY else 0
-        if today >= self._pages_a_day or debt + 1 > self._reserve * (2 if is_critical else 1):
+        rank = int(is_critical) + int(is_held)
+        allowed_today = self._pages_a_day - (2 - rank) * int(_KEPT_OF_A_DAY * self._pages_a_day)
+        if today >= allowed_today or debt + 1 > self._reserve * (1 + rank):
             return False
-        self.spending = Spending(debt + 1, time, today + 1)
+        self.spending = replace(spending, debt=debt + 1, time=time, today=today + 1)
         return True
 
+    def charge(self, time: int, market_pages: int) -> None:
+        """Pay for the market's pages, given their total. They never touch what is kept back."""
+        spending, debt = self.spending, self._debt(time)
+        if new := market_pages - spending.market_pages:
+            debt = max(debt, min(debt + new, self._reserve))
+            today = spending.today if time // DAY == spending.time // DAY else 0
+            self.spending = Spending(debt, time, today, market_pages)
+
     def _debt(self, time: int) -> float:
-        paid = (time - self.spending.time) / _YEAR * self._pages_a_year
-        return max(self.spending.debt - paid, 0.0)
+        return still_owed(self.spending.debt, time - self.spending.time, self.pages_a_year)
+
+
+def still_owed(debt: float, elapsed: int, pages_a_year: float) -> float:
+    return max(debt - elapsed / _YEAR * pages_a_year, 0.0)

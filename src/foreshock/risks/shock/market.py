@@ -27,25 +27,29 @@ from foreshock.monitors import (
     Table,
     View,
 )
-from foreshock.risks.shock.budget import USUAL_LEVEL
+from foreshock.risks.shock.budget import USUAL_LEVEL, USUAL_PAGES_A_YEAR, still_owed
 from foreshock.risks.shock.moves import amount, stakes_of
 from foreshock.risks.shock.stages import NEXT_DAY
-from foreshock.times import NEVER
+from foreshock.times import DAY, NEVER
 
 KEY = "market"
-_BROAD_SHARE, _BROAD_SIGMAS = 0.25, 2.0
+_BROAD_SHARE, _BROAD_SIGMAS = 0.25, 3.0
+_LEAST_TYPICAL_MOVE = 2.0
 _LEAST_IN_SHOCK, _LEAST_MOVING, _LEAST_EQUITIES = 3, 5, 10
-_MEDIAN_FALL = 0.03
+_MEDIAN_FALL = 0.025
 """Late in a crisis sigmas are so large that only this tells a broken market."""
 _FIRES, _CRITICAL_STRENGTH = 0.999, 3.0
 """A rule fires above its level, and a count that is just enough gives exactly one."""
 _LEADERS = 5
+_MOST_PAGES_A_YEAR, _SHARE_OF_THE_BUDGET = 25, 0.5
+_RESERVE_IN_YEARS = 2
+"""Markets break in clusters: US shares did on some forty days of 2008."""
 
 
 class MarketShock(Monitor):
     """How much of the desk is moving at once. It counts the keys that are trading, and needs three.
 
-    While it is firing, the shocks of single keys are `info`, unless one is far beyond the rest.
+    Once it has paged, the shocks of single keys are `info`, unless one is far beyond the rest.
     """
 
     name = "market_shock"
@@ -55,15 +59,15 @@ class MarketShock(Monitor):
     outputs = (
         Output(
             "strength",
-            "One when a quarter of the keys, and at least five, have moved two sigmas one way; or "
-            "a quarter, and at least three, are in shock; or the median of ten or more shares and "
-            "indices has fallen 3%",
+            "One when a quarter of the keys, and at least five, have moved three sigmas one way; "
+            "or a quarter, and at least three, are in shock; or the median of ten or more shares "
+            "and indices is 2.5% under its previous close",
         ),
         Output(
-            "breadth", "Share of keys that have moved two sigmas, below zero for falls", "fraction"
+            "breadth", "Share of keys that have moved three sigmas, negative for falls", "fraction"
         ),
         Output("typical_move", "Mean size of those moves, in sigmas"),
-        Output("median_return", "Median move of the shares and indices", "fraction"),
+        Output("median_return", "Median return of the shares and indices on the day", "fraction"),
     )
     rules = (
         Rule(
@@ -85,7 +89,9 @@ class MarketShock(Monitor):
 
     def __init__(self, settings: Monitor.Settings) -> None:
         super().__init__(settings)
-        self.paged = Table(time=Column(NEVER), strength=Column(0.0))
+        self.paged = Table(
+            time=Column(NEVER), strength=Column(0.0), debt=Column(0.0), count=Column(0)
+        )
 
     def step(self, view: View) -> Reading | None:
         if len(view.prices) + len(view.rates) < _LEAST_IN_SHOCK:
@@ -107,20 +113,28 @@ class MarketShock(Monitor):
         is_another_day = strength > rule.level and view.time - paged["time"][row] >= NEXT_DAY
         if not (fired or has_worsened or is_another_day):
             return {}
-        paged["time"][row], paged["strength"][row] = view.time, strength
-        return {
-            KEY: "critical" if has_worsened or strength >= _CRITICAL_STRENGTH else rule.severity
-        }
+        is_critical = has_worsened or strength >= _CRITICAL_STRENGTH
+        # A desk of wild shares would otherwise be paged every day.
+        allowance = _allowance(view)
+        debt = 1 + still_owed(paged["debt"][row], view.time - int(paged["time"][row]), allowance)
+        if debt > _RESERVE_IN_YEARS * allowance * (1 + is_critical):
+            return dict.fromkeys(fired, "info")
+        paged["time"][row], paged["strength"][row], paged["debt"][row] = view.time, strength, debt
+        paged["count"][row] += 1
+        return {KEY: "critical" if is_critical else rule.severity}
 
     def explain(self, view: View, key: str, metric: str) -> Explanation:
         (strength, breadth, _, median), _ = _survey(*_columns(view))
         if math.isnan(breadth):
             return Explanation(notes=["Fewer than three keys are trading."])
+        has_fallen = median <= -_MEDIAN_FALL or math.copysign(1, breadth) < 0
         stakes, moving = stakes_of(view), []
         for series, trading in zip(
             (view.prices, view.rates), _trading(*_columns(view)[:2]), strict=True
         ):
-            rows = np.flatnonzero(trading & (np.abs(series.paths["move"]) >= 1))
+            moves = series.paths["move"]
+            is_along = (moves < 0) ^ series.paths["rises_only"] == has_fallen
+            rows = np.flatnonzero(trading & (np.abs(moves) >= np.where(is_along, 1, _BROAD_SIGMAS)))
             moving += [(series.keys[row], series.paths[row]) for row in rows]
         moving.sort(
             key=lambda one: (
@@ -129,27 +143,42 @@ class MarketShock(Monitor):
             )
         )
         leaders = [_leader(*one, stakes.get(one[0])) for one in moving[:_LEADERS]]
-        way = "fallen" if math.copysign(1, breadth) < 0 else "risen"
-        headline = f"{abs(breadth):.0%} of the keys have {way} two sigmas or more"
+        way = "fallen" if breadth < 0 else "risen"
+        parts = [f"{abs(breadth):.0%} of the keys have {way} three sigmas"] if breadth else []
         if not math.isnan(median):
-            headline += f", and the median share or index is at {median:+.1%}"
+            parts.append(f"the median share or index is at {median:+.1%}")
+        headline = ", and ".join(parts) or "many keys are moving fast"
         if strength < _FIRES:
-            headline = f"it has eased, and {headline}"
+            headline = ", and ".join(["it has eased", *parts])
         elif leaders:
             headline += f"; led by {', '.join(leader.name for leader in leaders[:3])}"
         return Explanation(leaders, headline=headline if metric == "strength" else "")
 
 
 def typical_move(view: View) -> float:
-    """In sigmas, while the market is in shock. Otherwise zero."""
-    board = view.scores.get(MarketShock.name)
-    if (
-        board is None
-        or not board.value(KEY, "strength") > _FIRES
-        or board.table["status"][0] != LIVE
-    ):
+    """In sigmas, while the market is in a shock that has paged within a day. Otherwise zero."""
+    paged = _paged(view)
+    if paged is None or view.time - paged["time"][0] > DAY:
         return 0.0
-    return board.value(KEY, "typical_move")
+    board = view.scores[MarketShock.name]
+    is_in_shock = board.value(KEY, "strength") > _FIRES and board.table["status"][0] == LIVE
+    return board.value(KEY, "typical_move") if is_in_shock else 0.0
+
+
+def market_pages(view: View) -> int:
+    paged = _paged(view)
+    return 0 if paged is None else int(paged["count"][0])
+
+
+def _paged(view: View) -> Table | None:
+    monitor = view.monitors.get(MarketShock.name)
+    return monitor.paged if isinstance(monitor, MarketShock) and len(monitor.paged) else None
+
+
+def _allowance(view: View) -> float:
+    """The market's part of the desk's pages a year, which are a setting of `shock`."""
+    asked = getattr(view.monitors.get("shock"), "pages_a_year", USUAL_PAGES_A_YEAR)
+    return min(_SHARE_OF_THE_BUDGET * asked, _MOST_PAGES_A_YEAR)
 
 
 def _leader(key: str, path: Any, stake: float | None) -> Driver:
@@ -160,9 +189,14 @@ def _leader(key: str, path: Any, stake: float | None) -> Driver:
 type _Pair[T] = tuple[T, T]
 
 
-def _columns(view: View) -> tuple[_Pair[NDArray[Any]], _Pair[Codes], NDArray[Any]]:
+def _columns(view: View) -> tuple[_Pair[NDArray[Any]], _Pair[Codes], NDArray[Any], Floats]:
     prices, rates = view.prices.feed, view.rates.feed
-    return (prices.paths, rates.paths), (prices.status, rates.status), prices.terms
+    return (
+        (prices.paths, rates.paths),
+        (prices.status, rates.status),
+        prices.terms,
+        prices.windows[0],
+    )
 
 
 @kernel
@@ -184,7 +218,7 @@ def _trading(paths: _Pair[NDArray[Any]], statuses: _Pair[Codes]) -> list[Flags]:
 
 @kernel
 def _survey(
-    paths: _Pair[NDArray[Any]], statuses: _Pair[Codes], terms: NDArray[Any]
+    paths: _Pair[NDArray[Any]], statuses: _Pair[Codes], terms: NDArray[Any], closes: Floats
 ) -> tuple[Floats, int]:
     counts, sums, returns = np.zeros(2), np.zeros(2), np.empty(len(terms))
     keys = in_shock = equities = 0
@@ -196,8 +230,12 @@ def _survey(
                 # Fear rises when the market falls.
                 side = 0 if path.move < 0 or path.rises_only else 1
                 counts[side], sums[side] = counts[side] + 1, sums[side] + abs(path.move)
-            if kind == 0 and terms[row].asset_class in (SHARE, INDEX) and path.origin > 0:
-                returns[equities], equities = path.value / path.origin - 1, equities + 1
+            if kind == 0 and terms[row].asset_class in (SHARE, INDEX):
+                # Within a day a move starts at a high or low, which would overstate the fall.
+                is_daily = math.isnan(path.pace)
+                before = path.origin if is_daily else closes[row, -2] / path.unit
+                if before > 0:
+                    returns[equities], equities = path.value / before - 1, equities + 1
     if keys < _LEAST_IN_SHOCK:
         is_heard = (statuses[0] != STALE).sum() + (statuses[1] != STALE).sum() >= _LEAST_IN_SHOCK
         return np.full(4, np.nan), CLOSED if is_heard else STALE
@@ -206,5 +244,5 @@ def _survey(
     strength = max(counts[side] / max(broad, _LEAST_MOVING), in_shock / max(broad, _LEAST_IN_SHOCK))
     if -median / _MEDIAN_FALL > strength:
         strength = -median / _MEDIAN_FALL
-    typical = sums[side] / counts[side] if counts[side] else _BROAD_SIGMAS
+    typical = sums[side] / counts[side] if counts[side] else _LEAST_TYPICAL_MOVE
     return np.array([strength, (2 * side - 1) * counts[side] / keys, typical, median]), LIVE

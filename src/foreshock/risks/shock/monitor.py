@@ -33,7 +33,7 @@ from foreshock.monitors import (
 from foreshock.risks.shock import stages
 from foreshock.risks.shock.budget import USUAL_LEVEL, Budget, Spending
 from foreshock.risks.shock.forecast import PROBABILITY, NextHour
-from foreshock.risks.shock.market import MarketShock, typical_move
+from foreshock.risks.shock.market import MarketShock, market_pages, typical_move
 from foreshock.risks.shock.moves import ends_of, in_words, is_settled, stakes_of
 from foreshock.sections import DeskPath
 from foreshock.times import DAY, NEVER
@@ -105,6 +105,10 @@ class Shock(Monitor["Shock.Settings"]):
         self._planned_day = NEVER
         self.urgent_size = USUAL_LEVEL
 
+    @property
+    def pages_a_year(self) -> float:
+        return self._budget.pages_a_year
+
     def step(self, view: View) -> Reading | None:
         feeds = [series for series in (view.prices, view.rates) if series.has_news]
         has_new_keys = [self._admit(series) for series in feeds]
@@ -144,8 +148,9 @@ class Shock(Monitor["Shock.Settings"]):
         for row, page, move in earned:
             if market and move < 2 * table["level"][row] + _APART_FROM_THE_MARKET * market:
                 continue
-            if self._budget.spend(view.time, is_critical := page == stages.CRITICAL):
-                severities[table.keys[row]] = "critical" if is_critical else rule.severity
+            key, is_critical = table.keys[row], page == stages.CRITICAL
+            if self._budget.spend(view.time, is_critical, key in stakes):
+                severities[key] = "critical" if is_critical else rule.severity
         return severities
 
     def explain(self, view: View, key: str, metric: str) -> Explanation:
@@ -168,7 +173,8 @@ class Shock(Monitor["Shock.Settings"]):
         if metric != "move" and (ahead := float(path["projected"]) - abs(move)) > 0:
             detail = f"{path['volatility']:.1f} times its usual"
             drivers.append(Driver("volatility", ahead * scale, detail))
-        is_over = path["size"] < min(level, USUAL_LEVEL)
+        is_paging = self._keys["stage"]["time"][place] == view.time
+        is_over = path["size"] < min(level, USUAL_LEVEL) and not is_paging
         headline = (
             f"{key} is steady again, at {ends_of(path)[1]:.6g}" if is_over else in_words(key, path)
         )
@@ -227,6 +233,7 @@ class Shock(Monitor["Shock.Settings"]):
         for key, stake in stakes_of(view).items():
             if key in view.prices.row_of:
                 stakes[self._rows["prices"][view.prices.row_of[key]]] = stake
+        self._budget.charge(view.time, market_pages(view))
         self._keys["level"][:] = self._budget.levels(view.time, is_intraday, is_active, stakes)
         self.urgent_size = float(self._keys["level"].min(initial=USUAL_LEVEL))
 

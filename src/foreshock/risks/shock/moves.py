@@ -30,7 +30,7 @@ def ends_of(path: Any) -> tuple[float, float]:
 def amount(path: Any) -> str:
     """A move as a desk quotes it, without its sign."""
     origin, value = ends_of(path)
-    if path["is_relative"] and origin > 0:
+    if path["is_relative"] and min(origin, value) > 0:
         return f"{abs(value / origin - 1):.1%}"
     if not path["is_relative"] and abs(value) < _LARGEST_RATE_IN_PER_CENT:
         return f"{abs(value - origin) * _BASIS_POINTS:.3g} bp"

@@ -16,14 +16,14 @@ NEXT_DAY = 23 * HOUR
 """Between two closes, also when the clocks change."""
 _COLLAPSE = -2 / 9
 """A fall by a fifth, as `change` has it."""
-_STILL_MOVING = 2.0
+_STILL_MOVING, _ANOTHER_LEG = 2.0, 3.0
 
 STAGE = np.dtype(
     [
         ("time", "i8"),  # of the shock's latest page, sent or not
         ("side", "f8"),
         ("origin", "f8"),
-        ("value", "f8"),
+        ("value", "f8"),  # at that page, or where a rebound has taken it since
         ("sigma", "f8"),  # at its first, since a crash swells sigma
         ("further", "f8"),  # the sigmas by which it must worsen for the next
     ]
@@ -47,21 +47,25 @@ def _advance(path: Any, stage: Any, level: float, now: int) -> int:
     value, side, size = path.value * path.unit, np.sign(path.move), abs(path.move)
     if path.rises_only and side < 0:
         return NOTHING
-    is_large = path.projected >= level or (path.is_relative and path.move * path.sigma <= _COLLAPSE)
-    if stage.time == NEVER:
-        if not is_large:
-            return NOTHING
-    else:
+    is_collapse = path.is_relative and path.move * path.sigma <= _COLLAPSE
+    is_news = path.projected >= level or is_collapse
+    if stage.time != NEVER:
         start = stage.value if side == stage.side else stage.origin
         beyond = side * change(start, value, path.is_relative) / stage.sigma
-        if side == stage.side and beyond >= stage.further and size >= _STILL_MOVING:
+        is_another_day = now - stage.time >= NEXT_DAY and size >= SHOCK_SIGMAS
+        if side != stage.side:
+            # A rebound only undoes what has been paged, until it passes the start of that.
+            is_news &= beyond >= level or (is_another_day and (beyond > 0 or is_collapse))
+            if not is_news and is_another_day:
+                stage.value = value
+        elif beyond >= stage.further and size >= _STILL_MOVING:
             stage.time, stage.value = now, value
             stage.further *= 2
             return CRITICAL
-        is_another = now - stage.time >= NEXT_DAY and size >= SHOCK_SIGMAS
-        is_another &= side != stage.side or beyond >= _STILL_MOVING
-        if not (is_large and (is_another or (side != stage.side and beyond >= level))):
-            return NOTHING
+        else:
+            is_news &= is_another_day and beyond >= _ANOTHER_LEG
+    if not is_news:
+        return NOTHING
     stage.time, stage.side, stage.sigma = now, side, path.sigma
     stage.origin, stage.value = path.origin * path.unit, value
     stage.further = max(level, SHOCK_SIGMAS) + max(SHOCK_SIGMAS - size, 0)
