@@ -117,3 +117,22 @@ def test_a_rule_of_the_desk_file_is_judged_at_every_step():
 def test_so_is_every_rule_of_a_desk_that_has_a_portfolio():
     held = {"positions": [Position("core", "A", MONDAY - SECOND, 1.0)]}
     assert minute_of_sharp_fall(creeping(60, held)) == 11
+
+
+def test_it_waits_no_longer_when_the_half_hour_ends_inside_a_step():
+    """Steps of 16 seconds, with ticks in every other one, and in the one that holds 09:30."""
+    turn, step = MONDAY + 9 * HOUR + 30 * MINUTE, 16 * SECOND
+    times = range(turn - 55 * 2 * step, turn + 40 * MINUTE, 2 * step)
+    rows = [("A", MONDAY - 3 * DAY + HOUR, 100.0, True)]
+    rows += [("A", time, 90.03 - n / 1000, False) for n, time in enumerate(times)]
+    assert minute_of_sharp_fall(Events({"prices": Ticks.of(rows)}), 'step = "16s"') == 30
+
+
+def test_a_hold_that_is_shortened_across_a_restart_does_not_fire_in_the_past():
+    before, _ = replayed(creeping(20), desk_of('[rules.SharpFall]\nhold = "1h"', ("rolling",)))
+    before.step(Frame(before.time + MINUTE, known={}))
+    stopped = before.time
+    after = Engine(desk_of('[rules.SharpFall]\nhold = "510s"', ("rolling",)))
+    after.restore(before.snapshot())
+    [alert] = after.step(Frame(stopped + MINUTE, known={})).alerts
+    assert alert.time > stopped

@@ -211,7 +211,8 @@ class Engine:
         """
         after, alarms = int(self._schedule["judged"][0]), self.registry.holding
         moments = [moment for alarm in alarms for moment in alarm.deadlines(after, until)]
-        return step_end(min(moments, default=FOREVER), self._step)
+        # A hold that a new desk file has shortened may have been up before the restart.
+        return step_end(max(min(moments, default=FOREVER), self.time + 1), self._step)
 
     def _judge(
         self, outcome: Outcome, records: Mapping[str, Sequence[Any]], silent_until: int = FOREVER

@@ -92,7 +92,9 @@ def advance(
             due = min(due, lapse, deferred_until(schedule.quiet, step))
         if NEVER < schedule.open <= min(reach, due):
             end, schedule.now, schedule.open = schedule.open, schedule.open, NEVER
-            is_due = end == due or period_end(end, LONGEST_DEFERRAL) < end + step
+            # The step in which a half hour ends may follow one that had no tick.
+            since = end if schedule.quiet == NEVER else schedule.quiet
+            is_due = end == due or period_end(since, LONGEST_DEFERRAL) < end + step
             if is_due or schedule.notable or not (may_defer and _defer(feeds, end, step)):
                 return JUDGE
             schedule.quiet = end
@@ -105,7 +107,8 @@ def advance(
             schedule.now = until
             return DONE
         elif _has_new_keys(feeds[0], upcoming) or _has_new_keys(feeds[1], upcoming):
-            schedule.now = upcoming
+            # Monitors must first meet a new key when rules do, even if its tick is left out.
+            schedule.now, schedule.notable = upcoming, True
             return ADMIT
         else:
             schedule.now, schedule.open, marks = upcoming, period_end(upcoming, step), 0
