@@ -1,3 +1,5 @@
+import pytest
+
 from foreshock.feeds.claims import Ledger
 from foreshock.feeds.events import Claim, Indicator
 from foreshock.feeds.indicators import Indicators
@@ -74,3 +76,27 @@ def test_books_and_entities_past_the_limit_raise_an_alert():
         indicators=[Indicator("GBR", "x", "2006", 0, 1), Indicator("USA", "x", "2006", 2 * DAY, 1)],
     )
     assert run.changes == [("TooManyKeys", kind, "firing") for kind in ("claims", "indicators")]
+
+
+@pytest.mark.parametrize(
+    "periods",
+    [
+        ("2024-9", "2024-10"),
+        ("2024M9", "2024-10", "202411", "Dec 2024", "1/2025"),
+        ("Q4 2023", "2024Q1", "2024-04-30", "2024-H1", "FY2024"),
+        ("2024-W9", "2024-W10"),
+        ("2024-03-01 9:00", "2024-03-01T10:00", "2024-03-02"),
+    ],
+)
+def test_the_latest_figure_is_of_the_period_that_ends_last_however_it_is_spelt(periods):
+    known = Indicators()
+    for count, period in enumerate(periods):
+        known.advance([Indicator("GBR", "growth", period, MAY - count, 1.0)])
+        assert known.latest("GBR", "growth").period == period
+
+
+def test_of_two_spellings_of_one_period_the_later_publication_counts():
+    known = Indicators()
+    known.advance([Indicator("GBR", "growth", "2024Q1", APRIL, 1.0)])
+    known.advance([Indicator("GBR", "growth", "2024-Q1", MAY, 2.0)])
+    assert known.latest("GBR", "growth").value == 2.0

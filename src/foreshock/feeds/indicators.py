@@ -1,15 +1,22 @@
 """Slow figures as they are known now: each period's latest publication."""
 
+import re
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 
 import msgspec
 import numpy as np
 
 from foreshock.archive import Tree
+from foreshock.feeds.calendar_dates import day_number
 from foreshock.feeds.events import Indicator
+from foreshock.times import NEVER
 
 MAX_PERIODS = 1000
 """Kept for each entity and series. Beyond it, the longest known period is forgotten."""
+_FISCAL_YEAR = re.compile(r"^fy ?(?=\d{4})")
+_HALF = re.compile(r"(?<![a-z])[hs]([12])\b")
+_CLOCK = re.compile(r"[t ](?=\d\d?:)")
 
 
 class Indicators:
@@ -34,9 +41,9 @@ class Indicators:
         return self.entities.get(entity, {}).get(series, {})
 
     def latest(self, entity: str, series: str) -> Indicator | None:
-        """The figure for the period that sorts last as text, as ISO dates and years do."""
-        periods = self.periods(entity, series)
-        return periods[max(periods)] if periods else None
+        """The figure for the period that ends last. Of two that end together, the newer."""
+        figures = self.periods(entity, series).values()
+        return max(figures, key=lambda one: (_rank(one.period), one.time, one.period), default=None)
 
     def advance(self, publications: Iterable[Indicator]) -> None:
         ordered = sorted(
@@ -66,3 +73,18 @@ class Indicators:
             snapshot["figures"].tobytes(), type=dict[str, dict[str, dict[str, Indicator]]]
         )
         self.refused = snapshot["refused"] if len(self.entities) >= self._max_entities else 0
+
+
+@lru_cache(maxsize=2**16)
+def _rank(period: str) -> tuple[int, str]:
+    """Its last day, however it is spelt, and then what is no date, with its numbers in order.
+
+    >>> sorted(["2024-10", "Q1 2025", "2024-9", "FY2023", "2024H1"], key=_rank)
+    ['FY2023', '2024H1', '2024-9', '2024-10', 'Q1 2025']
+    """
+    text = _FISCAL_YEAR.sub("", period.strip().lower())
+    date, *clock = _CLOCK.split(_HALF.sub(lambda half: f"q{2 * int(half[1])}", text), maxsplit=1)
+    day, rest = day_number(date, "dmy"), "".join(clock)
+    if day is None:
+        day, rest = NEVER, text
+    return day, re.sub(r"\d+", lambda number: number[0].zfill(20), rest)

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from foreshock import times
 from foreshock.arrays import Flags, Floats, Ints
-from foreshock.files.calendar_dates import day_number
+from foreshock.feeds.calendar_dates import day_number
 from foreshock.files.numbers import plain_numbers
 from foreshock.files.options import ReadOptions
 from foreshock.files.sheet import Cells, Chunk, Sheet, as_text, flags, is_numeric, matches
@@ -25,6 +25,8 @@ _PARTS = (
 )
 _ISO_BASIC = r"(\dT\d\d|^\d{8} \d\d)(\d\d)"
 _ISO_HOUR = r"(\dT\d\d)($|[Z+-])"
+_COMPACT_HOUR = r"(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d[0-2]\d"
+"""Such as 2024030114, which as epoch seconds would be in the 2030s."""
 _DATE_NAME = re.compile("date$|day|week|month|year|period")
 _ISO_ZONE = re.compile(r"(Z|[+-]\d\d:\d\d)$")
 _EXCEL_DAYS_TO_1970 = 25_569
@@ -84,7 +86,8 @@ class TimeReader:
                 clock = pc.if_else(bare, pc.utf8_replace_slice(padded, 2, 2, ":"), clock)
             return as_text(pc.binary_join_element_wise(days, clock, " "))
         if self._is_compact:
-            return pc.replace_substring_regex(as_text(cells), r"^(\d{8})(\d\d)", r"\1 \2:")
+            text = pc.replace_substring_regex(as_text(cells), r"^(\d{10})$", r"\100")
+            return pc.replace_substring_regex(text, r"^(\d{8})(\d\d)", r"\1 \2:")
         return cells
 
     def _parse(self, chunk: Chunk) -> _Timestamps:
@@ -178,11 +181,11 @@ class TimeReader:
 
     @cached_property
     def _is_compact(self) -> bool:
-        """Whether times are written like 202403011430."""
+        """Whether times are written like 202403011430, or 2024030114."""
         cells = self._sheet.first.columns[self.column][:1000]
         if _is_timestamp(cells):
             return False
-        return bool(matches(as_text(cells), f"^{times.COMPACT_TIME}$").all())
+        return bool(matches(as_text(cells), f"^({times.COMPACT_TIME}|{_COMPACT_HOUR})$").all())
 
     @cached_property
     def _number_size(self) -> float | None:
