@@ -144,7 +144,7 @@ def _shuffled(ticks: Ticks, random: np.random.Generator) -> Ticks:
     # Of two ticks with one key and time the later is a correction, so only keys change places.
     some = ticks[np.argsort(random.permutation(len(ticks.keys))[ticks.codes], kind="stable")]
     codes = len(some.keys) - 1 - some.codes
-    return Ticks(some.keys[::-1], codes, some.times, some.values, some.dated)
+    return Ticks(some.keys[::-1], codes, some.times, some.values, some.dated, some.ranges)
 
 
 def _transcript(outcomes: Iterable[Outcome]) -> _Transcript:

@@ -1,4 +1,7 @@
+from dataclasses import replace
+
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -6,7 +9,7 @@ from foreshock.desk import parse_desk
 from foreshock.engine.conflation import conflate, kept_rows
 from foreshock.engine.framing import frames, place, stream_frames
 from foreshock.feeds.events import Claim, Events, Ticks
-from foreshock.times import format_time, parse_time
+from foreshock.times import DAY, format_time, parse_time
 from tests.desks import ticks
 
 VALUES = st.integers(1, 9).map(float)
@@ -75,3 +78,37 @@ def test_a_close_that_arrives_on_its_own_day_counts_from_its_arrival():
         "2024-03-01T23:59:59.999Z",
         "2024-03-04T17:00:00.000Z",
     ]
+
+
+@given(st.data(), ROWS, st.integers(0, 40))
+def test_nor_does_it_for_bars_and_the_lowest_low_is_kept(data, rows, cut):
+    rows = list({row[:2]: row for row in rows}.values())
+    parts = [Ticks.of(rows[:cut]), Ticks.of(rows[cut:])]
+    wicks = data.draw(st.lists(VALUES | st.just(np.nan), min_size=40, max_size=40))
+    ranges = parts[1].values[:, None] + np.outer(wicks[: len(parts[1])], [1, -2])
+    parts[1] = replace(parts[1], ranges=ranges)
+    batches = [part[np.sort(kept_rows(part, 100, np.zeros(len(part), int)))] for part in parts]
+    whole = conflate(Ticks.join(parts), 100)
+    assert rows_of(conflate(Ticks.join(batches), 100)) == rows_of(whole)
+    lowest = np.fmin.reduce([*whole.values, *whole.ranges[:, 1], np.inf])
+    assert lowest <= np.fmin.reduce([*ranges[:, 1], np.inf])
+
+
+@pytest.mark.parametrize(("has_close", "hours_held"), [(False, 0), (True, 2)])
+def test_with_a_calendar_only_what_follows_a_close_that_may_yet_come_is_held(has_close, hours_held):
+    desk = parse_desk('[prices.A]\ncalendar = "XNYS"')
+    hours = [ticks([("B", f"2024-03-01T{hour:02}:30Z", hour)]) for hour in range(24)]
+    parts = hours + [ticks([("A", "2024-03-01", 1)])] * has_close
+    dated_days = {parts[0].times[0] // DAY} if has_close else set()
+    given_out, held = [], []
+
+    def chunks():
+        for count, part in enumerate(parts):
+            held.append(count - 1 - len(given_out))
+            yield Events({"prices": part})
+
+    for frame in stream_frames(chunks(), desk, dated_days=dated_days):
+        given_out.append(frame)
+    assert max(held) == hours_held
+    whole = place(Events({"prices": Ticks.join(parts)}), desk)
+    assert contents(given_out) == contents(frames(whole, desk))

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import msgspec
 
-from foreshock.feeds.events import KINDS, RECORD_TYPES, TICK_FIELDS
+from foreshock.feeds.events import KINDS, RANGE_FIELDS, RECORD_TYPES, TICK_FIELDS
 from foreshock.sections import DeskPath, Duration, Section
 from foreshock.times import DAY, MINUTE, SECOND
 
@@ -20,7 +20,7 @@ def fields_of(kind: str) -> tuple[str, ...]:
     """The public names of an event's fields."""
     if kind in TICK_FIELDS:
         key, value = TICK_FIELDS[kind]
-        return key, "time", value
+        return key, "time", value, *RANGE_FIELDS
     return RECORD_TYPES[kind].__struct_fields__
 
 

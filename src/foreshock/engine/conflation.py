@@ -1,8 +1,9 @@
 """Thinning ticks to the few of each slot that can change a result.
 
 Each key keeps its last two ticks, its two lowest and its two highest: in each pair, a value and one
-to confirm it. Conflating parts and then their join gives the same as conflating the whole, which is
-why results do not depend on how events were batched.
+to confirm it. Of bars, those that reach lowest and highest are kept too. Conflating parts and then
+their join gives the same as conflating the whole, which is why results do not depend on how events
+were batched.
 """
 
 import math
@@ -41,15 +42,27 @@ def kept_rows(ticks: Ticks, slot: int, known: Ints) -> Ints:
     """
     grain = math.gcd(slot, QUARTER_HOUR)
     keep, pairs = np.zeros(len(ticks), np.bool_), np.full((len(ticks.keys), 3, 2), _NONE)
-    if _keep(ticks.codes, known, ticks.times, ticks.values, grain, pairs, keep):
-        return keep.nonzero()[0]
-    order = np.lexsort((ticks.times, known))
-    return order[kept_rows(ticks[order], slot, known[order])]
+    places, values = (ticks.codes, known, ticks.times), ticks.values
+    if not _keep(*places, values, values, grain, pairs, keep):
+        order = np.lexsort((ticks.times, known))
+        return order[kept_rows(ticks[order], slot, known[order])]
+    if ticks.ranges is not None:
+        # A plain tick is ranked by its value, so that it is all one whether a part has any bars.
+        highs, lows = np.fmax(values, ticks.ranges[:, 0]), np.fmin(values, ticks.ranges[:, 1])
+        _keep(*places, highs, lows, grain, pairs, keep)
+    return keep.nonzero()[0]
 
 
 @in_place_kernel
 def _keep(
-    codes: Ints, known: Ints, times: Ints, values: Floats, grain: int, pairs: Ints, keep: Flags
+    codes: Ints,
+    known: Ints,
+    times: Ints,
+    highs: Floats,
+    lows: Floats,
+    grain: int,
+    pairs: Ints,
+    keep: Flags,
 ) -> bool:
     """Flag the ticks to keep. Returns whether they were in order, as they must be."""
     for tick in range(len(codes)):
@@ -67,6 +80,7 @@ def _keep(
         else:
             _rank(own[_LAST], tick, times, True, True)
             for kind, sign in ((_LOWEST, -1.0), (_HIGHEST, 1.0)):
+                values = lows if kind == _LOWEST else highs
                 value, (best, second) = sign * values[tick], own[kind]
                 beats_second = second == _NONE or value >= sign * values[second]
                 _rank(own[kind], tick, times, value >= sign * values[best], beats_second)

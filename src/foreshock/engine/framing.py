@@ -1,6 +1,6 @@
 """Cutting events into frames, in the same way for a file as for a topic."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -107,11 +107,16 @@ def frames(
         yield Frame(end, Events(some_ticks, records.get(end, {})), known=some_slots)
 
 
-def stream_frames(chunks: Iterable[Events], desk: Desk, span: int = 0) -> Iterator[Frame]:
-    """Frames from chunks of history that follow one another in time."""
-    # A close still to come may be placed earlier in the day that a chunk has reached.
-    has_calendars = any(one.calendar for one in (*desk.prices.values(), *desk.rates.values()))
-    period = DAY if has_calendars else desk.slot
+def stream_frames(
+    chunks: Iterable[Events], desk: Desk, span: int = 0, dated_days: Container[int] | None = None
+) -> Iterator[Frame]:
+    """Frames from chunks of history that follow one another in time.
+
+    A tick with only a date comes at the end of its day, and is then placed at its market's close.
+    So what follows a close waits for that, except on days that are not among ``dated_days``.
+    """
+    exchanges = {one.calendar for one in (*desk.prices.values(), *desk.rates.values())}
+    calendars = [load_calendar(exchange, None) for exchange in exchanges if exchange]
     pending: list[Events] = []
     done = complete = NEVER
 
@@ -125,8 +130,11 @@ def stream_frames(chunks: Iterable[Events], desk: Desk, span: int = 0) -> Iterat
     for chunk in filter(len, chunks):
         pending.append(place(chunk, desk))
         latest = max(int(times.max(initial=NEVER)) for times in times_of(chunk).values())
-        if latest - latest % period - 1 > complete:
-            complete = latest - latest % period - 1
+        if dated_days is None or latest // DAY in dated_days:
+            day = np.array([latest // DAY])
+            latest = min([latest, *(int(one.closing_times(day)[0]) for one in calendars)])
+        if latest - latest % desk.slot - 1 > complete:
+            complete = latest - latest % desk.slot - 1
             ready, rest = split(Events.join(pending), complete, latest - latest % desk.step - 1)
             pending = [rest]
             yield from cut(ready, complete)

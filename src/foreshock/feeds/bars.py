@@ -39,6 +39,7 @@ from foreshock.feeds.screening import (
 )
 from foreshock.feeds.status import LIVE, STALE
 from foreshock.feeds.urgency import jump_limit, patience, urgency
+from foreshock.feeds.wicks import reach
 from foreshock.feeds.window import NO_BAR, Days, Window, update, write
 from foreshock.kernels import in_place_kernel, kernel
 from foreshock.times import DAY, FOREVER, NEVER
@@ -47,6 +48,7 @@ __all__ = ["CHANGED", "DOUBTED", "NO_BAR", "REWRITTEN", "Days", "record", "settl
 
 UNMAPPED, REFUSED = -1, -2
 """In place of a row: a key that has none yet, and one past the desk's limit."""
+_NO_RANGE = (math.nan, math.nan)
 NO_TICKS_OFF_SESSION = np.zeros((), [("ticks", "i8"), ("day", "i8")])
 
 
@@ -66,6 +68,8 @@ class Batch(NamedTuple):
     waiting: Flags
     cursor: Ints
     """One number: where the first slot begins that has ticks waiting."""
+    ranges: Floats
+    """Without rows, if no tick has a high and a low."""
 
 
 class Feed(NamedTuple):
@@ -108,7 +112,7 @@ def record(feed: Feed, moment: int, step_start: int, urgent_size: float) -> int:
 @in_place_kernel
 def _apply(feed: Feed, first: int, stop: int, step_start: int, urgent_size: float) -> None:
     """A tick is left waiting if it would replace a value that the rules must meet first."""
-    rows, codes, known, times, days, values, dated, in_session, waiting, _ = feed.batch
+    rows, codes, known, times, days, values, dated, in_session, waiting, _, ranges = feed.batch
     is_price, windows, marks = feed.is_price, feed.windows, feed.marks
     further, old_closes, off_session = feed.further, feed.old_closes, feed.off_session
     for index in range(first, stop):
@@ -133,7 +137,7 @@ def _apply(feed: Feed, first: int, stop: int, step_start: int, urgent_size: floa
         is_late = day < last_day or (day == last_day and time < last_time)
         path, limit = feed.paths[row], terms.max_jump
         if path.time == NEVER:
-            _follow(path, window, terms, pulse, is_price, CHANGED, math.inf)
+            _follow(path, window, terms, pulse, is_price, CHANGED, math.inf, _NO_RANGE)
         if not (limit or dated[index]) and (is_intraday(pulse) or (is_price and day == last_day)):
             limit = jump_limit(path, time)
             limit = min(limit, DAILY_JUMP) if is_price else limit * path.unit
@@ -152,7 +156,7 @@ def _apply(feed: Feed, first: int, stop: int, step_start: int, urgent_size: floa
             continue
 
         if doubt.held_time != NEVER and not is_late:
-            rejections = doubt.rejections
+            rejections, held = doubt.rejections, (doubt.held_high, doubt.held_low)
             found = review(window, actions, doubt, further[row], tick, screen, pulse.ticks)
             if found & UNSCORED:
                 trust(pulse, time)
@@ -160,7 +164,7 @@ def _apply(feed: Feed, first: int, stop: int, step_start: int, urgent_size: floa
                     forget(path)
             elif path.unconfirmed and doubt.held_time == NEVER:
                 measure(path, path.last, False)
-            found |= _follow(path, window, terms, pulse, is_price, found, urgent_size)
+            found |= _follow(path, window, terms, pulse, is_price, found, urgent_size, held)
             marks[row] |= found & ~TAKEN
             if found & TAKEN:
                 hear(pulse, time, day, dated[index], step_start)
@@ -171,7 +175,9 @@ def _apply(feed: Feed, first: int, stop: int, step_start: int, urgent_size: floa
         if is_late:
             screen = (is_price, terms.max_jump or DAILY_JUMP * is_price)
             found = amend(window, actions, doubt, old_closes[row], tick, screen)
-            marks[row] |= found | _follow(path, window, terms, pulse, is_price, found, math.inf)
+            marks[row] |= found | _follow(
+                path, window, terms, pulse, is_price, found, math.inf, _NO_RANGE
+            )
             continue
         held_before = NEVER < doubt.held_time < time
         if held_before or marks[row] & URGENT or (day > last_day and marks[row] & UNSCORED):
@@ -186,8 +192,10 @@ def _apply(feed: Feed, first: int, stop: int, step_start: int, urgent_size: floa
         hear(pulse, time, day, dated[index], step_start)
         if not jumps or follows_belief:
             trust(pulse, time)
+        high, low = (ranges[index, 0], ranges[index, 1]) if len(ranges) else _NO_RANGE
         if jumps and not (time == last_time and pulse.ticks == 1 and bar_days[-2] == NO_BAR):
             marks[row] |= hold(doubt, tick, screen[1])
+            doubt.held_high, doubt.held_low = high, low
             comparable = value * divisor(actions, closes[-1], last_day, day)
             is_plausible = may_be_real(closes, closes[-1], comparable, is_price)
             doubt.confirm_by = known[index] + patience(path) if is_plausible else NEVER
@@ -196,21 +204,36 @@ def _apply(feed: Feed, first: int, stop: int, step_start: int, urgent_size: floa
             # History that comes late, in one piece, is taken in without being judged bar by bar.
             is_current = time >= step_start - DAY * (pulse.delay > 0)
             urgent = urgent_size if is_current else math.inf
-            found |= _follow(path, window, terms, pulse, is_price, found, urgent)
+            found |= _follow(path, window, terms, pulse, is_price, found, urgent, (high, low))
             marks[row] |= found | UNSCORED * is_current
 
 
 @in_place_kernel
 def _follow(
-    path: Any, window: Window, terms: Any, pulse: Any, is_price: bool, marks: int, urgent: float
+    path: Any,
+    window: Window,
+    terms: Any,
+    pulse: Any,
+    is_price: bool,
+    marks: int,
+    urgent: float,
+    bar: tuple[float, float],
 ) -> int:
-    """Bring a key's path up to its bars, if these marks say that they changed."""
+    """Bring a key's path up to its bars, if these marks say that they changed.
+
+    ``bar`` is the high and the low that came with the latest close.
+    """
     if not marks & CHANGED:
         return 0
     by_differences = terms.asset_class == BOND and not is_price
     usual = 0.0 if by_differences else DAILY_VOLATILITIES[terms.asset_class]
     path.rises_only, size = terms.asset_class == VOLATILITY, path.size
+    change_before = path.last_change
     follow(path, window, usual, is_intraday(pulse), marks & REWRITTEN != 0)
+    if bar[0] > bar[1]:
+        # By the time that a daily bar comes, its spike is over and is nothing to wake for.
+        recent_change = max(change_before, path.last_change) * is_intraday(pulse)
+        reach(path, window[0], bar[0], bar[1], recent_change)
     return urgency(path, size, urgent)
 
 

@@ -41,10 +41,13 @@ DOUBT = np.dtype(
         ("former_day", "i8"),
         ("former_value", "f8"),
         ("confirm_by", "i8"),  # on the desk's clock, when a second tick is overdue
+        ("held_high", "f8"),  # of the bar that the held tick closes
+        ("held_low", "f8"),
     ]
 )
 NO_DOUBT = np.array(
-    (NEVER, 0, np.nan, NEVER, np.nan, NEVER, 0, 0, 0, 0, 0, 0, 0, np.nan, NEVER), DOUBT
+    (NEVER, 0, np.nan, NEVER, np.nan, NEVER, 0, 0, 0, 0, 0, 0, 0, np.nan, NEVER, np.nan, np.nan),
+    DOUBT,
 )
 NO_CLOSE = np.zeros((), [("time", "i8"), ("day", "i8"), ("value", "f8")])
 FURTHER_DAYS = 12

@@ -96,6 +96,8 @@ TICK_FIELDS: Mapping[str, tuple[str, str]] = {
     "rates": ("series", "value"),
 }
 """The key and value fields of each stream that travels as columns."""
+RANGE_FIELDS = ("bar_high", "bar_low")
+"""Optional. They are not ``high`` and ``low``, which in a vendor's quote are the whole day's."""
 
 KINDS = (*TICK_FIELDS, *RECORD_TYPES)
 
@@ -113,14 +115,15 @@ class Ticks:
     times: Ints
     values: Floats
     dated: Flags
+    ranges: Floats | None = None
+    """For a row that closes a bar, that bar's high and low, and otherwise NaN. None if none do."""
 
     def __len__(self) -> int:
         return len(self.codes)
 
     def __getitem__(self, rows: slice | Ints | Flags) -> Self:
-        return type(self)(
-            self.keys, self.codes[rows], self.times[rows], self.values[rows], self.dated[rows]
-        )
+        columns = self.codes[rows], self.times[rows], self.values[rows], self.dated[rows]
+        return type(self)(self.keys, *columns, None if self.ranges is None else self.ranges[rows])
 
     @classmethod
     def of(cls, rows: Iterable[tuple[str, int, float, bool]]) -> Self:
@@ -154,7 +157,15 @@ class Ticks:
             np.concatenate([part.times for part in parts]),
             np.concatenate([part.values for part in parts]),
             np.concatenate([part.dated for part in parts]),
+            join_ranges([(len(part), part.ranges) for part in parts]),
         )
+
+
+def join_ranges(parts: Sequence[tuple[int, Floats | None]]) -> Floats | None:
+    """From each part's number of rows and its ranges."""
+    if all(ranges is None for _, ranges in parts):
+        return None
+    return np.concatenate([np.full((n, 2), np.nan) if some is None else some for n, some in parts])
 
 
 @dataclass(frozen=True, slots=True)

@@ -57,6 +57,8 @@ PATH = np.dtype(
         ("last", "f8"),  # the latest believed value
         ("last_projected", "f8"),
         ("last_change", "f8"),
+        ("wick", "f8"),  # the latest high or low of a bar that stood out
+        ("lone_wick", "f8"),  # the sigmas of the move to it, if it is the last bar's and is doubted
         ("judged", "f8"),  # its value when the rules last met it
         ("ticks", "i8"),
         ("gap", "f8"),  # the usual time between them
@@ -114,7 +116,7 @@ def follow(path: Any, window: Window, usual: float, is_intraday: bool, is_rewrit
     path.last = value / path.unit
     path.last_change = abs(change(before, path.last, path.is_relative))
     measure(path, path.last, False)
-    path.last_projected = path.projected
+    path.last_projected, path.lone_wick = path.projected, 0.0
 
 
 @in_place_kernel

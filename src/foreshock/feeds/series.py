@@ -25,6 +25,7 @@ LEAST_DEPTH = 260
 NAMED = 5
 """How many keys a diagnostic names."""
 _NO_ROWS: Ints = np.empty(0, np.int64)
+_NO_RANGES: Floats = np.empty((0, 2))
 _WINDOW = ("closes", "returns", "days", "clocks", "peak")
 _RECORDS = ("status", "pending", "pulse", "doubt", "further", "old_close", "off_session", "path")
 
@@ -183,7 +184,8 @@ class Series:
         days, in_session = self._bar_days(ticks)
         columns = ticks.codes, known, ticks.times, days, ticks.values, ticks.dated, in_session
         progress = np.ones(len(ticks), np.bool_), np.zeros(1, np.int64)
-        self._assemble(bars.Batch(self._mapped["row"], *columns, *progress))
+        ranges = _NO_RANGES if ticks.ranges is None else ticks.ranges
+        self._assemble(bars.Batch(self._mapped["row"], *columns, *progress, ranges))
 
     def admit_upcoming(self, moment: int) -> None:
         """Give rows to the keys that first tick in the slot that ends at this moment."""

@@ -44,4 +44,6 @@ def urgency(path: Any, size_before: float, urgent_size: float) -> int:
         rung = urgent_size + math.floor((path.size - urgent_size) / RUNG) * RUNG
         if not size_before >= rung or (abs(path.move) >= SHOCK_SIGMAS and moved >= RUNG):
             return URGENT
+    if path.lone_wick >= urgent_size:
+        return URGENT
     return NOTABLE if moved >= 1 else 0

@@ -65,8 +65,9 @@ class Reconciliation:
         places, scales = map(np.array, zip(*sorted(self.scales.items()), strict=True))
         following = np.searchsorted(places, _places(ticks.codes, ticks.times // DAY), "right")
         is_own = np.append(places // _DAYS_TO_A_KEY, -1)[following] == ticks.codes
-        values = ticks.values * np.where(is_own, np.append(scales, 1)[following], 1)
-        return replace(ticks, values=values)
+        factors = np.where(is_own, np.append(scales, 1)[following], 1)
+        ranges = None if ticks.ranges is None else ticks.ranges * factors[:, None]
+        return replace(ticks, values=ticks.values * factors, ranges=ranges)
 
 
 def reconcile(

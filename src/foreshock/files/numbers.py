@@ -54,19 +54,26 @@ class NumberReader:
         # Formats that have numbers of their own write them with a point, whatever was chosen.
         self._decimal = decimal if sheet.delimiter else None
 
-    def read(self, chunk: Chunk, columns: Sequence[int]) -> Floats:
-        """Shaped (columns, rows), with NaN where a value is missing. Anything else is an error."""
+    def read(self, chunk: Chunk, columns: Sequence[int], *, strict: bool = True) -> Floats:
+        """Shaped (columns, rows), with NaN where a value is missing.
+
+        Anything else is an error, or NaN too if not ``strict``.
+        """
         typed = np.array([is_numeric(chunk.columns[column]) for column in columns])
         if typed.any() and not typed.all():
             values = np.empty((len(columns), len(chunk)))
             for alike in (typed, ~typed):
-                values[alike] = self.read(chunk, np.compress(alike, columns).tolist())
+                values[alike] = self.read(
+                    chunk, np.compress(alike, columns).tolist(), strict=strict
+                )
             return values
         convert = _as_floats if typed.all() else _as_strings
         cells = pa.concat_arrays([convert(chunk.columns[column]) for column in columns])
         values, wrong = self._parse(cells)
         values = values.reshape(len(columns), -1)
         if wrong.any():
+            if not strict:
+                return np.where(wrong.reshape(values.shape), np.nan, values)
             row, index = np.argwhere(wrong.reshape(values.shape).T)[0]
             cause = "{} is not a number"
             if abs(values[index, row]) > MAX_MAGNITUDE:

@@ -7,10 +7,11 @@ import numpy as np
 
 from foreshock.arrays import Ints
 from foreshock.errors import InputError
-from foreshock.feeds.events import MAX_KEY_LENGTH, TICK_FIELDS
+from foreshock.feeds.events import MAX_KEY_LENGTH, RANGE_FIELDS, TICK_FIELDS
 from foreshock.files.columns import Columns
 from foreshock.files.headers import plain
 from foreshock.files.options import MAX_KEYS
+from foreshock.files.ranges import find_grouped_ranges, find_ranges
 from foreshock.files.sheet import Chunk
 from foreshock.table import Table
 
@@ -34,7 +35,7 @@ _FLAGS = {"", "0", "1", "y", "n", "yes", "no", "true", "false"}
 _BAR_NAMES = {"open", "high", "low", "volume"}
 _BAR_STARTS = ("open", "high", "low", "otwarcie", "najwyzszy", "najnizszy")
 TRADE_NAMES = {"size", "quantity", "qty", "side", "exchange", "venue", "condition"}
-_QUOTE_NAMES = {*_BAR_NAMES, *TRADE_NAMES, "vol", "change", "bid", "ask"}
+_QUOTE_NAMES = {*_BAR_NAMES, *TRADE_NAMES, *map(plain, RANGE_FIELDS), "vol", "change", "bid", "ask"}
 _PERIOD_NAMES = ("closetime", "opentime", "ts", "day", "month", "year", "period", "timeperiod")
 """A bar's close is not known until its close time."""
 _TICK = (("times", "i8"), ("codes", "i4"), ("dated", "?"))
@@ -45,7 +46,8 @@ class Part:
     """The ticks of one chunk. A missing value is no event."""
 
     ticks: np.ndarray
-    """Structured: ``times``, ``codes``, ``dated`` and each of the reader's ``figures``."""
+    """Structured: ``times``, ``codes``, ``dated``, each of the reader's ``figures``, and perhaps
+    ``bar_high`` and ``bar_low``."""
     chunk: Chunk
     rows: Ints
     """Each tick's row in the chunk."""
@@ -64,11 +66,14 @@ class TickReader:
         """Whether the values are prices that allow for later splits and dividends."""
         self.figures: dict[str, list[int]] = {}
         """Columns, one to a key in a wide file: of ``values``, and of the closes as ``traded``."""
+        self._ranges: dict[str, list[int]] = {}
+        """The same for bars' highs and lows, which go with the traded closes if there are any."""
         self._kind = kind
         self._times = columns.take_time(_PERIOD_NAMES)
         self.figures["values"] = self._two_rows() if columns.sheet.groups else self._layout(stem)
         columns.taken.update(self.figures["values"])
         self.other_columns = columns.rest()
+        columns.taken.update(column for some in self._ranges.values() for column in some)
         self._excuse_quotes()
 
     def __iter__(self) -> Iterator[Part]:
@@ -77,6 +82,8 @@ class TickReader:
         for chunk in self.columns.chunks():
             times, dated = self._times.read(chunk)
             figures = {name: read(chunk, columns).T for name, columns in self.figures.items()}
+            # A bar's close is of use whatever stands in its high and low.
+            figures |= {name: read(chunk, at, strict=False).T for name, at in self._ranges.items()}
             filled = ~np.isnan(figures["values"])
             if "traded" in figures:
                 lone = filled == np.isnan(figures["traded"])
@@ -122,6 +129,7 @@ class TickReader:
         self.is_adjusted = self._kind == "prices" and sheet.names[value] in _ADJUSTED_NAMES
         if traded is not None:
             self.figures["traded"] = [traded]
+        self._ranges = find_ranges(columns, self.is_adjusted and traded is None)
         return [value]
 
     def _take_value(self) -> tuple[int | None, int | None]:
@@ -151,6 +159,8 @@ class TickReader:
                     closes = {keys[n]: n for n in columns.rest() if plain(fields[n]) == "close"}
                     if self.is_adjusted and closes.keys() >= set(self.keys):
                         self.figures["traded"] = [closes[key] for key in self.keys]
+                    is_bare = self.is_adjusted and "traded" not in self.figures
+                    self._ranges = find_grouped_ranges(fields, keys, self.keys, is_bare)
                     read = set(self.keys)
                     columns.taken.update([n for n in columns.rest() if keys[n] in read])
                     return found

@@ -9,10 +9,20 @@ from typing import Literal, Self
 import numpy as np
 import pandas as pd
 
+from foreshock.arrays import Floats
 from foreshock.desk import Desk
 from foreshock.diagnostics import Diagnostic
 from foreshock.errors import InputError
-from foreshock.feeds.events import KINDS, RECORD_TYPES, TICK_FIELDS, Events, Ticks
+from foreshock.feeds.events import (
+    KINDS,
+    MAX_MAGNITUDE,
+    RANGE_FIELDS,
+    RECORD_TYPES,
+    TICK_FIELDS,
+    Events,
+    Ticks,
+    join_ranges,
+)
 from foreshock.files import repeats
 from foreshock.files.adjusted import Reconciliation, reconcile
 from foreshock.files.columns import Columns
@@ -29,7 +39,7 @@ from foreshock.times import DAY, LATEST, day_of, format_day
 
 CHUNK_ROWS = 2**17
 _LONGEST_LEAP_DAYS = 31
-_FIELDS = {name for names in TICK_FIELDS.values() for name in names} | {
+_FIELDS = {name for names in (*TICK_FIELDS.values(), RANGE_FIELDS) for name in names} | {
     name for record_type in RECORD_TYPES.values() for name in record_type.__struct_fields__
 }
 
@@ -70,6 +80,8 @@ class Timeline:
         self.diagnostics: list[Diagnostic] = []
         """Rows and columns that were left out, and whatever was assumed."""
         self.keys: dict[str, list[str]] = {kind: [] for kind in TICK_FIELDS}
+        self.dated_days: set[int] = set()
+        """The days on which a price or a rate has only a date."""
         self._known = {kind: Table() for kind in TICK_FIELDS}
         self._reconciled: Reconciliation | None = None
         self._rows = ExternalSort[int]()
@@ -181,6 +193,8 @@ class Timeline:
                 found.last_time = max(found.last_time, int(times.max()))
                 self._rows.add(len(self.inputs) - 1, rows)
                 days.update(pd.unique(times // DAY).tolist())
+                if found.kind in TICK_FIELDS:
+                    self.dated_days.update(pd.unique(times[rows["dated"]] // DAY).tolist())
         if not found.events:
             raise InputError(f"{found.name}: every value is missing")
         _refuse_leap_into_future(columns, days)
@@ -261,5 +275,22 @@ def _as_ticks(keys: Sequence[str], parts: Sequence[np.ndarray]) -> Ticks:
         np.concatenate([part[name] for part in parts])
         for name in ("codes", "times", "values", "dated")
     )
-    ticks = Ticks(keys, codes.astype(np.int64), times, values, dated)
+    ranges = join_ranges([(len(part), _ranges(part)) for part in parts])
+    ticks = Ticks(keys, codes.astype(np.int64), times, values, dated, ranges)
     return ticks if (np.diff(times) >= 0).all() else ticks[np.argsort(times, kind="stable")]
+
+
+def _ranges(rows: np.ndarray) -> Floats | None:
+    """Highs and lows in the terms of ``values``, which may have been adjusted."""
+    names = rows.dtype.names or ()
+    if RANGE_FIELDS[0] not in names:
+        return None
+    ranges = np.column_stack([rows[name] for name in RANGE_FIELDS])
+    if "traded" in names:
+        values, traded = rows["values"][:, None], rows["traded"][:, None]
+        with np.errstate(all="ignore"):
+            # In this order, a high that equals its close still does afterwards.
+            ranges = np.where(values == traded, ranges, ranges / traded * values)
+    is_known = np.abs(ranges) <= MAX_MAGNITUDE
+    ranges[~(is_known[:, 0] & is_known[:, 1])] = np.nan
+    return ranges

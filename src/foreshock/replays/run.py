@@ -98,7 +98,7 @@ def outcomes(engine: Engine, timeline: Timeline) -> Iterator[Outcome]:
             raise engine.desk.mistake("max_keys", f"it is {limit}")
     time, last = _extent(timeline)
     with progress("Replaying", last - time or None) as advance:
-        for frame in stream_frames(timeline, engine.desk, _FRAME_SPAN):
+        for frame in stream_frames(timeline, engine.desk, _FRAME_SPAN, timeline.dated_days):
             yield from engine.run(frame)
             advance(frame.time - time)
             time = frame.time

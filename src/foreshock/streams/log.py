@@ -119,7 +119,8 @@ def _store(arrivals: Arrivals) -> _StoredArrivals:
         _raw, (codes, events.times, events.values, events.dated), _TICK_COLUMNS, strict=True
     )
     keys = list(map(events.keys.__getitem__, used.tolist()))
-    return _StoredArrivals(offsets, known, keys=keys, columns=list(columns))
+    ranges = [] if events.ranges is None else [_raw(events.ranges, "<f8")]
+    return _StoredArrivals(offsets, known, keys=keys, columns=[*columns, *ranges])
 
 
 def _load(kind: str, stored: _StoredArrivals) -> Arrivals:
@@ -127,8 +128,10 @@ def _load(kind: str, stored: _StoredArrivals) -> Arrivals:
     if kind in RECORD_TYPES:
         events = msgspec.json.decode(stored.records, type=_RECORD_LISTS[kind])
     else:
-        pairs = zip(stored.columns, _TICK_COLUMNS, strict=True)
-        events = Ticks(stored.keys, *(np.frombuffer(raw, dtype) for raw, dtype in pairs))
+        codes, times, values, dated, *more = stored.columns
+        columns = map(np.frombuffer, (codes, times, values, dated), _TICK_COLUMNS, strict=True)
+        ranges = [np.frombuffer(raw, "<f8").reshape(-1, 2) for raw in more[:1]]
+        events = Ticks(stored.keys, *columns, *ranges)
     return Arrivals(
         events, np.frombuffer(stored.offsets, "<i8"), np.frombuffer(stored.known, "<i8")
     )

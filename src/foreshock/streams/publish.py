@@ -93,13 +93,12 @@ def _on_wire(shape: Any, events: Ticks | Sequence[Record]) -> list[tuple[str, ms
     stamps = np.datetime_as_string(moments, timezone="UTC")
     stamps[events.dated] = np.datetime_as_string(moments[events.dated], unit="D")
     keys = list(map(events.keys.__getitem__, events.codes.tolist()))
-    return list(
-        zip(
-            keys,
-            map(shape, keys, stamps.tolist(), events.values.tolist(), strict=True),
-            strict=True,
-        )
-    )
+    columns = [keys, stamps.tolist(), events.values.tolist()]
+    if events.ranges is not None:
+        ranges = events.ranges.astype(object)
+        ranges[np.isnan(events.ranges)] = None
+        columns += ranges.T.tolist()
+    return list(zip(keys, map(shape, *columns, strict=True), strict=True))
 
 
 def _messages(

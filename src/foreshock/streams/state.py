@@ -43,7 +43,7 @@ class DeskState:
             timeline.reconcile(desk)
             state.engine.history_notes = list(timeline.diagnostics)
             past = (split(chunk, now)[0] for chunk in timeline)
-            for frame in stream_frames(past, desk, DAY):
+            for frame in stream_frames(past, desk, DAY, timeline.dated_days):
                 deque(state.engine.run(frame), maxlen=0)
         if state.engine.time != NEVER:
             state.sequencer.resume_after(state.engine.time)

@@ -9,10 +9,17 @@ from typing import Annotated, Any, Self
 import msgspec
 import numpy as np
 
-from foreshock.arrays import Flags, Ints
-from foreshock.desk.kafka import fields_of
+from foreshock.arrays import Flags, Floats, Ints
 from foreshock.errors import InputError
-from foreshock.feeds.events import RECORD_TYPES, TICK_FIELDS, Key, Number, Record, Ticks
+from foreshock.feeds.events import (
+    RANGE_FIELDS,
+    RECORD_TYPES,
+    TICK_FIELDS,
+    Key,
+    Number,
+    Record,
+    Ticks,
+)
 from foreshock.streams.timestamps import factorise, read_times
 from foreshock.times import DAY, HOUR, Epochs, format_time, parse_time
 
@@ -26,6 +33,10 @@ Time = Annotated[
         description="ISO 8601, or epoch seconds, milliseconds, microseconds or nanoseconds. "
         "A date alone is that day's close."
     ),
+]
+_Extreme = Annotated[
+    Number | None,
+    msgspec.Meta(description="Of the bar that this event closes. Send both, or neither."),
 ]
 
 # A schema registry's serialiser writes a magic byte and the schema's id (0) or GUID (1) first.
@@ -81,7 +92,9 @@ def wire_type(kind: str, renamed: Mapping[str, str]) -> type[msgspec.Struct]:
     """The shape of one event of a stream, under the producer's field names."""
     fields: list[Any]
     if kind in TICK_FIELDS:
-        fields = list(zip(fields_of(kind), (Key, Time, Number), strict=True))
+        key, value = TICK_FIELDS[kind]
+        fields = [(key, Key), ("time", Time), (value, Number)]
+        fields += [(name, _Extreme, None) for name in RANGE_FIELDS]
     else:
         fields = [
             (field.name, Time if field.name == "time" else field.type, _default_of(field))
@@ -189,7 +202,15 @@ class Decoder:
         key, value = map(attrgetter, TICK_FIELDS[self._kind])
         keys, codes = factorise(list(map(key, events)))
         values = np.fromiter(map(value, events), np.float64, len(events))
-        return Ticks(keys, codes, times, values, dated)
+        return Ticks(keys, codes, times, values, dated, _ranges(events))
+
+
+def _ranges(events: list[Any]) -> Floats | None:
+    if not [event for event in events if event.bar_high is not None]:
+        return None
+    ranges = np.array([(event.bar_high, event.bar_low) for event in events], np.float64)
+    ranges[np.isnan(ranges).any(axis=1)] = np.nan
+    return ranges
 
 
 def _unframed(value: bytes) -> bytes:

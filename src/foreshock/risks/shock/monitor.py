@@ -34,7 +34,7 @@ from foreshock.risks.shock import stages
 from foreshock.risks.shock.budget import USUAL_LEVEL, Budget, Spending
 from foreshock.risks.shock.forecast import PROBABILITY, NextHour
 from foreshock.risks.shock.market import MarketShock, market_pages, typical_move
-from foreshock.risks.shock.moves import ends_of, in_words, is_settled, stakes_of
+from foreshock.risks.shock.moves import ends_of, in_words, is_settled, spike_in_words, stakes_of
 from foreshock.sections import DeskPath
 from foreshock.times import DAY, NEVER
 
@@ -178,11 +178,15 @@ class Shock(Monitor["Shock.Settings"]):
         headline = (
             f"{key} is steady again, at {ends_of(path)[1]:.6g}" if is_over else in_words(key, path)
         )
+        caveat = "unconfirmed: no second tick yet" if path["unconfirmed"] else ""
+        if metric != "move" and is_over and path["lone_wick"] >= min(level, USUAL_LEVEL):
+            drivers = [Driver("spike within a bar", float(path["lone_wick"]) * scale)]
+            headline, caveat = spike_in_words(key, path), "unconfirmed: it may be a bad tick"
         return Explanation(
             drivers,
             {f"{series.kind}/{series.keys[row]}": int(series.times(row))},
             notes=notes,
-            caveat="unconfirmed: no second tick yet" if path["unconfirmed"] else "",
+            caveat=caveat,
             headline=headline if metric == "strength" else "",
         )
 
@@ -246,6 +250,7 @@ def _read(
     values, bar_days = np.empty((len(rows), 4)), np.empty(len(rows), np.int64)
     for index, row in enumerate(rows):
         path, level = paths[row], min(levels[own_rows[row]], USUAL_LEVEL)
-        values[index, 0], values[index, 1] = path.move, path.size
-        values[index, 2], bar_days[index] = path.size / level, days[row, -1]
+        size = path.lone_wick if path.lone_wick > path.size else path.size
+        values[index, 0], values[index, 1] = path.move, size
+        values[index, 2], bar_days[index] = size / level, days[row, -1]
     return rows, values, status[rows], bar_days

@@ -41,7 +41,18 @@ def in_words(key: str, path: Any) -> str:
     origin, value = ends_of(path)
     verb = "fallen" if path["move"] < 0 else "risen"
     sigmas = f"{abs(path['move']):.1f} sigmas"
-    return f"{key} has {verb} {amount(path)} ({sigmas}), from {origin:.6g} to {value:.6g}"
+    words = f"{key} has {verb} {amount(path)} ({sigmas}), from {origin:.6g} to {value:.6g}"
+    return words if path["unconfirmed"] or path["value"] == path["last"] else words + _closed(path)
+
+
+def spike_in_words(key: str, path: Any) -> str:
+    """For a high or low that the closes round it do not bear out."""
+    value = path["wick"] * path["unit"]
+    return f"{key} touched {value:.6g} ({path['lone_wick']:.1f} sigmas){_closed(path)}"
+
+
+def _closed(path: Any) -> str:
+    return f" within a bar that closed at {path['last'] * path['unit']:.6g}"
 
 
 def is_settled(series: Series, row: int) -> bool:
