@@ -51,7 +51,7 @@ venv = $(UV) venv --quiet --clear --no-project --python $(2) $(1) || { \
 
 setup: .venv/setup.done ## Build .venv with everything needed to run, train and test
 
-demo: .venv/demo.done ## Replay the 2008 crisis, with a live page
+demo: .venv/demo.done ## A shock in real time, then the 2008 crisis, with a live page
 	$(BIN)/foreshock demo
 
 lint: setup ## ruff, mypy and the import contract

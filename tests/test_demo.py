@@ -10,6 +10,7 @@ from foreshock.demo.markets import real_rates
 
 def test_the_demo_warns_of_2008_explains_itself_and_serves_its_page(tmp_path):
     command = [sys.executable, "-um", "foreshock", "demo", "--port=0", "--seconds=0", "--hold"]
+    command += ["--only=2008"]
     with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, text=True) as demo:
         try:
             printed = ""

@@ -35,7 +35,7 @@ def test_a_crash_is_one_request_retried_until_accepted(receiver, monkeypatch, ca
     assert body["text"].endswith("And 495 more.")
     assert "503" in caplog.text
     assert "s3cret" not in caplog.text
-    assert "Also: 495 SharpFall firing" in capsys.readouterr().out
+    assert "Also: 495 SharpFall warning" in capsys.readouterr().out
 
 
 def test_a_key_stays_text_in_chat_and_on_the_console(receiver, monkeypatch, capsys):

@@ -12,7 +12,7 @@ from foreshock.dashboards.api import overview
 from foreshock.dashboards.metrics import Scrape
 from foreshock.dashboards.score_history import MOST_SAMPLES, ScoreHistory
 from foreshock.times import DAY, SECOND
-from tests.dashboards.small_desk import Shown
+from tests.dashboards.small_desk import Shown, in_a_shock
 from tests.desks import start
 from tests.services.processes import free_port, program
 
@@ -122,3 +122,29 @@ def test_a_key_whose_figure_is_unknown_is_warming_on_metrics_and_the_api():
     assert rows["instrument_stress"]["status"] == "warming"
     statuses = rows["rolling"]["metric_status"]
     assert (statuses["return"], statuses["volatility"]) == ("live", "warming")
+
+
+def test_an_alert_has_its_own_severity_and_each_stage_is_a_page():
+    live = in_a_shock()
+    text = Scrape(live, with_scores=True).text().decode()
+    found = [one for family in text_string_to_metric_families(text) for one in family.samples]
+    [began] = (
+        one.labels
+        for one in found
+        if one.name == "foreshock_alert_since_timestamp_seconds" and one.labels["rule"] == "Shock"
+    )
+    assert (began["key"], began["severity"]) == ("SIM-BANK", "critical")
+    pages = {
+        (one.labels["route"], one.labels["severity"]): one.value
+        for one in found
+        if one.name == "foreshock_pages_total" and one.value
+    }
+    assert pages.keys() == {("risk", "warning"), ("risk", "critical")}
+    assert sum(pages.values()) == len(overview(live.desks["simulated"])["pages"])
+
+
+def test_the_largest_moves_come_first_whichever_way_they_go():
+    shown = Shown(only=["shock"]).close("2008-09-15", {"UP": 100, "DOWN": 100, "FLAT": 100})
+    shown.close("2008-09-16", {"UP": 101, "DOWN": 97, "FLAT": 100})
+    [monitor] = overview(shown.live.desks["default"])["monitors"]
+    assert [row["key"] for row in monitor["rows"]] == ["DOWN", "UP", "FLAT"]

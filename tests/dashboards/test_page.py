@@ -8,7 +8,7 @@ import pytest
 from foreshock.dashboards import LiveDesks, serve
 from foreshock.desk.web import Web
 from foreshock.engine import Engine
-from tests.dashboards.small_desk import Shown
+from tests.dashboards.small_desk import Shown, in_a_shock
 from tests.services.processes import program
 
 pytestmark = pytest.mark.service
@@ -49,7 +49,7 @@ def shown(folder, live, fragment="", login=""):
 
 
 def test_the_crisis_is_shown_with_bands_alerts_and_the_network(tmp_path, crisis):
-    document = shown(tmp_path, crisis)
+    document = shown(tmp_path, crisis, "#monitor=market_stress")
     board = crisis.desks["demo"].engine.view.scores["market_stress"]
     assert f"<strong>{board.value('SP500', 'probability'):.1%}</strong>" in document
     for part in (
@@ -114,3 +114,15 @@ def test_what_is_not_covered_is_shown_as_text_with_its_fix(tmp_path):
     document = shown(tmp_path, Shown(rule).close("2008-09-15", {"ACME": 100}).live)
     assert "Rolling has no key '&lt;b&gt;acme'" in document
     assert "did you mean 'ACME'?" in document
+
+
+def test_a_shock_leads_as_one_incident_with_info_apart(tmp_path):
+    document = shown(tmp_path, in_a_shock())
+    main, side = document.split("<aside>")
+    paged, info = side.split("<h2>Info")
+    assert "<title>Shock · Foreshock" in document
+    assert main.index("<h2>Shocks") < main.index("SIM-BANK · move") < main.index("<h2>Instruments")
+    assert paged.count("<article") == 1
+    assert re.search("critical.*of an incident that began.* · warning", paged)
+    assert "Bad tick" in info
+    assert "Bad tick" not in paged

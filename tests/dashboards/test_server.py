@@ -35,7 +35,9 @@ def test_the_api_describes_a_fall():
     desks, overview, alerts, detail = (answer.json() for answer in answers)
     assert desks == {"desks": ["default"], "problem": None}
     assert overview["time"] == "2008-09-18T23:59:59.999Z"
-    assert overview["firing"] == [{"rule": "SharpFall", "count": 1, "alerts": alerts["alerts"]}]
+    assert overview["firing"] == [
+        {"rule": "SharpFall", "count": 1, "paged": 0, "alerts": alerts["alerts"]}
+    ]
     (rolling,) = (monitor for monitor in overview["monitors"] if monitor["name"] == "rolling")
     worst = rolling["rows"][0]
     assert (worst["key"], worst["firing"]) == ("A/B", {"return": "info"})

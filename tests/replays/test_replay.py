@@ -200,3 +200,17 @@ def test_a_day_lasts_until_it_has_ended_in_the_desks_time_zone():
     returns = foreshock.replay(ticks, config=desk).scores.query("metric == 'return'")
     assert returns.time.dt.day.tolist() == [4, 5]
     assert returns.value.iloc[-1] == pytest.approx(0.02)
+
+
+def test_pages_are_counted_apart_from_info_and_stages_are_one_incident(tmp_path):
+    moves = np.resize([0.01, -0.01], 80)
+    moves[60:62] = -0.06, -0.12
+    days = pd.bdate_range("2024-01-01", periods=80, name="date")
+    pd.Series(100 * np.cumprod(1 + moves), days, name="[b]:smile:").to_csv(tmp_path / "p.csv")
+    printed = command("--prices", tmp_path / "p.csv", "--out", tmp_path).stdout
+    assert re.search(r"Risk pages: 2 .* Info alerts: [1-9]", printed)
+    assert re.search(r" 2 +1 +0 +1  Shock \(risk\)", printed)
+    assert re.search(r"CRITICAL Shock: \[b\]:smile: .* \(2 pages from 2024-03-25\)", printed)
+    assert printed.index("CRITICAL") < printed.index("Note: ")
+    page = (tmp_path / "report.html").read_text()
+    assert "Stages: 2024-03-25 warning and 2024-03-26 critical" in page

@@ -12,17 +12,21 @@ from foreshock.times import SECOND, format_duration, format_time
 SHOWN_IN_FULL = 5
 """Of alerts that come together, people are shown this many, and a count of the rest."""
 
+SHOCK_MONITORS = ("market_shock", "shock")
+"""They tell of what is happening now, and so are shown first."""
+
 _SEVERITIES = ("critical", "warning", "info")
 _INPUTS_SHOWN = 4
 
 
 def by_urgency(alerts: Iterable[Alert]) -> list[Alert]:
-    """Firing first, then the most severe, the market before its parts, and the furthest past."""
+    """Firing first, then the most severe, shocks, the market before its parts, the furthest."""
     return sorted(
         alerts,
         key=lambda alert: (
             alert.state != "firing",
             _SEVERITIES.index(alert.severity),
+            alert.monitor not in SHOCK_MONITORS,
             alert.scope != "market",
             alert.rule,
             -abs((alert.value or 0.0) - alert.threshold),

@@ -132,7 +132,7 @@ def _row(
 ) -> dict[str, Any]:
     over = pd.Series([1.0 if share is None else share for share in shares], dtype=float)
     # Within the day, a page at the very end of a shock is no better than none.
-    paged = over < 1 if tapes[0].is_intraday else pd.Series(shares, dtype=float).notna()
+    paged = over < 1 if tapes[0].is_intraday else pd.Series([one is not None for one in shares])
     return {
         "rule": name,
         "keys": len(tapes),

@@ -93,11 +93,13 @@ class Tape:
     def shocks(self) -> list[Span]:
         moves, day, found = self._moves(self.cleaned), self.bars_a_day, []
         sizes = np.abs(moves)
-        for bar in np.flatnonzero(_onsets(sizes, _highest_before(sizes, day), SHOCK_SIGMAS)):
+        for bar in np.flatnonzero(
+            _onsets(sizes, _highest_before(sizes, day), SHOCK_SIGMAS)
+        ).tolist():
             first = max(bar + 1 - self._window, 0)
             along = np.sign(moves[bar]) * self.cleaned[first : bar + day]
             start, end = along[: bar + 1 - first].argmin(), along[bar - first :].argmax()
-            found.append(Span(int(first + start), int(bar), int(bar + end)))
+            found.append(Span(first + int(start), bar, bar + int(end)))
         return found
 
     def bars_of(self, times: Ints) -> Ints:

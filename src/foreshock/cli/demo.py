@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -14,15 +14,16 @@ def demo(
     hold: Annotated[bool, typer.Option("--hold", help="Keep serving the page at the end.")] = False,
     seconds: Annotated[float, typer.Option(min=0, help="How long the four years take.")] = 45,
     out: Annotated[Path, typer.Option(help="The folder for the report.")] = Path("out/demo"),
+    only: Annotated[Literal["shock", "2008"] | None, typer.Option(help="Play one part.")] = None,
 ) -> None:
-    """Replay the crisis of 2008 from real prices, with a live page. Needs no broker."""
+    """Watch a simulated shock in real time, then 2008 from real prices. Needs no broker."""
     import asyncio
     import contextlib
 
     from foreshock.demo.show import show
 
     with contextlib.suppress(KeyboardInterrupt):
-        asyncio.run(show(port, seconds, out, hold))
+        asyncio.run(show(only, port, seconds, out, hold))
 
 
 def demo_feed(

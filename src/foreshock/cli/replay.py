@@ -1,13 +1,11 @@
 """``foreshock replay`` and ``foreshock replay-log``."""
 
-from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from foreshock.cli import options
-from foreshock.text import printable
 
 if TYPE_CHECKING:
     from foreshock.replays import Recorder
@@ -89,10 +87,12 @@ def replay_log(
 
 
 def _summarise(what: str, recorder: Recorder, report: Path) -> None:
-    fired = Counter(f"{one.rule} ({one.route})" for one in recorder.incidents.all)
-    print(f"Replayed {what}. Alerts fired: {fired.total():,}")
-    for rule, count in fired.most_common():
-        print(f"{count:>9,}  {rule}")
-    for note in (*recorder.diagnostics, *recorder.moves):
-        print(f"Note: {printable(str(note))}")
-    print(f"Report: {report}")
+    from rich.console import Console
+
+    from foreshock.replays.summary import print_notes, print_pages
+
+    console = Console(highlight=False, markup=False, emoji=False, soft_wrap=True)
+    console.print(f"Replayed {what}.\n")
+    print_pages(console, recorder.run)
+    print_notes(console, recorder.diagnostics, recorder.moves)
+    console.print(f"\nReport: {report}", style="bold")

@@ -35,9 +35,15 @@ def overview(desk: LiveDesk) -> Json:
         "diagnostics": desk.diagnostics(),
         "monitors": [scores(runner, _ROWS_IN_AN_OVERVIEW) for runner in runners],
         "firing": [
-            {"rule": rule, "count": len(alerts), "alerts": encoded(alerts[:_ALERTS_OF_A_RULE])}
+            {
+                "rule": rule,
+                "count": len(alerts),
+                "paged": sum(alert.is_page for alert in alerts),
+                "alerts": encoded(alerts[:_ALERTS_OF_A_RULE]),
+            }
             for rule, alerts in firing.items()
         ],
+        "pages": encoded(list(reversed(desk.pages))),
         "changes": encoded([one for one in reversed(desk.changes) if one.route != "shadow"]),
         **{
             topic: [
@@ -54,6 +60,7 @@ def scores(runner: MonitorRunner, most: int) -> Json:
     monitor = runner.monitor
     return {
         "name": runner.name,
+        "type": monitor.name,
         "scope": monitor.scope,
         "pace": pace(monitor.outputs[0]),
         "shadow": runner.shadow,

@@ -1,10 +1,11 @@
 """The desks that this process is running, and the little that is remembered only for showing."""
 
 import time
-from collections import deque
+from collections import Counter, deque
 
 from prometheus_client import CollectorRegistry, ProcessCollector
 
+from foreshock.alerts.wording import by_urgency
 from foreshock.dashboards.score_history import ScoreHistory
 from foreshock.diagnostics import Diagnostic, by_seriousness
 from foreshock.engine import Alert, Engine, Outcome
@@ -22,6 +23,10 @@ class LiveDesk:
         self.steps = 0
         self.score_history = ScoreHistory()
         self.changes: deque[Alert] = deque(maxlen=_RECENT)
+        self.pages: deque[Alert] = deque(maxlen=_RECENT)
+        """Kept apart, since on a bad day `info` alerts would push them out of ``changes``."""
+        self.page_counts = Counter[tuple[str, str]]()
+        """By route and severity."""
         self.notices: dict[str, deque[Notice]] = {
             topic: deque(maxlen=_RECENT) for topic in ("review", "signals")
         }
@@ -59,6 +64,9 @@ class LiveDesk:
         if outcome.time >= self.score_history.due:
             self.score_history.sample(outcome.time, view.scores)
         self.changes.extend(outcome.alerts)
+        if pages := [alert for alert in outcome.alerts if alert.is_page]:
+            self.pages.extend(reversed(by_urgency(pages)))
+            self.page_counts.update((page.route, page.severity) for page in pages)
         for notice in outcome.notices:
             self.notices[notice.topic].append(notice)
             self.notice_counts[notice.topic] += 1

@@ -33,6 +33,7 @@ _MEANINGS = {
     "feed_age_seconds": "Time since the newest event of a stream, by the desk's clock",
     "feed_keys": "Series of a stream with each status",
     "alerts_firing": "Alerts that are firing",
+    "pages_total": "Firings and further stages that were meant to wake someone",
     "alert_since_timestamp_seconds": "When a firing alert began",
     "notices_total": "Claims flagged for review, and changed signals",
     "limit_used_ratio": "A portfolio's figure as a share of its limit",
@@ -104,6 +105,8 @@ class Scrape:
         for route, severity in product(get_args(Route.__value__), get_args(Severity.__value__)):
             kind = {"route": route, "severity": severity}
             self._add("alerts_firing", labels | kind, firing[route, severity])
+            if severity != "info":
+                self._add("pages_total", labels | kind, desk.page_counts[route, severity])
         self._add_each("notices_total", labels, "topic", desk.notice_counts.items())
         for name, runner in engine.registry.runners.items():
             self._monitor(desk, runner, labels | {"monitor": name})
@@ -148,6 +151,11 @@ class Scrape:
                 watched = filter(alarm.watches, keys)
                 used = ((key, runner.board.value(key, rule.metric) / rule.level) for key in watched)
                 self._add_each("limit_used_ratio", of_rule, "key", used)
-            alerts = (runner.firing.get((name, key)) for key in keys)
-            began = ((alert.key, alert.since / SECOND) for alert in alerts if alert)
-            self._add_each("alert_since_timestamp_seconds", of_rule, "key", began)
+            alerts = [alert for key in keys if (alert := runner.firing.get((name, key)))]
+            # A monitor that rations its pages gives each alert a severity of its own.
+            for severity in get_args(Severity.__value__):
+                began = (
+                    (one.key, one.since / SECOND) for one in alerts if one.severity == severity
+                )
+                own = of_rule | {"severity": severity}
+                self._add_each("alert_since_timestamp_seconds", own, "key", began)

@@ -1,1 +1,1 @@
-"""The demo: the crisis of 2008 through the whole service, with no broker and no network."""
+"""The demo: a shock and the crisis of 2008 through the whole service, with no broker or network."""

@@ -11,6 +11,15 @@ _DRIVERS_SHOWN = 3
 _NOTES_SHOWN = 3
 
 
+class Stage(msgspec.Struct, gc=False):
+    time: int
+    severity: str
+    value: float
+    summary: str
+    why: str
+    is_page: bool
+
+
 class Incident(msgspec.Struct, gc=False):
     rule: str
     monitor: str
@@ -27,10 +36,15 @@ class Incident(msgspec.Struct, gc=False):
     stage: int = 0
     pages: int = 0
     """How many of its stages were meant to wake someone."""
+    stages: list[Stage] = []
 
     def announce(self, alert: Alert) -> None:
         if alert.stage > self.stage:
             self.stage, self.pages = alert.stage, self.pages + alert.is_page
+            value = math.nan if alert.value is None else alert.value
+            self.stages.append(
+                Stage(alert.time, alert.severity, value, alert.summary, self.why, alert.is_page)
+            )
 
 
 class Incidents:

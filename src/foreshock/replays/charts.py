@@ -9,7 +9,7 @@ from foreshock.arrays import Floats, Ints
 from foreshock.desk.rules import Rule
 from foreshock.engine.incidents import Incident
 from foreshock.monitors import Output
-from foreshock.replays.incidents import SEVERITIES
+from foreshock.replays.incidents import SEVERITIES, worst_stage
 from foreshock.replays.plot_data import PlotData
 from foreshock.reports import COLOURS
 from foreshock.times import DAY
@@ -34,21 +34,22 @@ def set_margins(figure: Any) -> None:
     figure.subplots_adjust(0.075, 0.42 * inch, 0.99, 1 - 0.3 * inch, hspace=0.3)
 
 
-def draw_alert_counts(axes: Any, incidents: Sequence[Incident], first: int, last: int) -> int:
-    """Alerts in equal spans of time, stacked by severity. Returns the length of a span."""
+def draw_page_counts(axes: Any, incidents: Sequence[Incident], first: int, last: int) -> int:
+    """Pages in equal spans of time, stacked by severity. Returns the length of a span."""
     width = max((last - first) // _BARS, 1)
     unit = next(unit for unit in (DAY, DAY // 24, 60_000, 1000, 1) if width >= unit)
     width = -(-width // unit) * unit
     edges = np.arange(first // unit * unit, last + width + 1, width)
     below = np.zeros(len(edges) - 1)
+    pages = [stage for one in incidents for stage in one.stages if stage.is_page]
     for severity in SEVERITIES:
-        if times := [one.fired for one in incidents if one.severity == severity]:
+        if times := [one.time for one in pages if one.severity == severity]:
             counts = below + np.histogram(times, edges)[0]
             style = {"fill": True, "color": _SEVERITY_COLOURS[severity], "label": severity}
             axes.stairs(counts, _days(edges), baseline=below, **style)
             below = counts
     axes.yaxis.get_major_locator().set_params(integer=True)
-    _finish(axes, "Alerts fired")
+    _finish(axes, "Pages sent")
     return width
 
 
@@ -76,10 +77,11 @@ def draw_metric(
             _band(axes, times, low, high, "interval")
     for rule in rules:
         axes.axhline(rule.level, color=_SEVERITY_COLOURS[rule.severity], linestyle="--", lw=0.8)
+    stages = [stage for one in incidents for stage in one.stages]
     for severity in reversed(SEVERITIES):
-        if marks := [(one.fired, one.value) for one in incidents if one.severity == severity]:
+        if marks := [(one.time, one.value) for one in stages if one.severity == severity]:
             fired, values = np.array(marks).T
-            many = len(incidents) > _MANY_MARKS
+            many = len(marks) > _MANY_MARKS
             style = {"markersize": 2, "alpha": 0.5, "mew": 0} if many else {"ms": 5.5, "mec": "w"}
             colour, label = _SEVERITY_COLOURS[severity], f"{severity} alert"
             axes.plot(
@@ -99,7 +101,7 @@ def shade_incidents(axes: Any, incidents: Sequence[Incident], last: int) -> None
     for one in incidents:
         start, end = one.fired / DAY, (last if one.resolved is None else one.resolved) / DAY
         if end - start > (right - left) / _POINTS_ACROSS:
-            colour = _SEVERITY_COLOURS[one.severity]
+            colour = _SEVERITY_COLOURS[worst_stage(one).severity]
             axes.axvspan(start, end, color=colour, alpha=0.1, linewidth=0, zorder=0)
 
 

@@ -46,7 +46,7 @@ class Recorder:
         self.folder = Path(folder)
         self.incidents = Incidents()
         self.diagnostics: list[Diagnostic] = []
-        self._run = Run(engine, title, notes, self.incidents.all, NEVER, NEVER)
+        self.run = Run(engine, title, notes, self.incidents.all, NEVER, NEVER)
         self._held = held = ExitStack()
         self._output = held.enter_context(OutputFolder(folder, REPLAY))
         self._draft = self._output.draft
@@ -72,7 +72,7 @@ class Recorder:
         return self._output.notes
 
     def record(self, outcome: Outcome) -> None:
-        run = self._run
+        run = self.run
         run.first, run.last = outcome.time if run.first == NEVER else run.first, outcome.time
         if run.last - run.first > CLOSE_UP_SPAN and self._close_up in self._stores:
             self._stores.remove(self._close_up)
@@ -89,20 +89,20 @@ class Recorder:
     def finish(self, timeline: Timeline | None = None, inputs: Inputs | None = None) -> Path:
         """Write the files and return the report's path. ``timeline`` is what was replayed."""
         if timeline is not None:
-            self._run.inputs, self.diagnostics = timeline.inputs, list(timeline.diagnostics)
+            self.run.inputs, self.diagnostics = timeline.inputs, list(timeline.diagnostics)
             for events in timeline:
                 self.closes.add(events)
         self.closes.close()
         if inputs is not None:
             (self._draft / INPUTS_FILE).write_bytes(msgspec.json.encode(inputs))
-        self.diagnostics = by_seriousness([*self.diagnostics, *self._run.engine.diagnostics()])
-        self._run.diagnostics = self.diagnostics
+        self.diagnostics = by_seriousness([*self.diagnostics, *self.run.engine.diagnostics()])
+        self.run.diagnostics = self.diagnostics
         plots = self._write_scores()
         with progress("Drawing the report"):
-            build_report(self._run, plots).write(self._draft / "report.html")
+            build_report(self.run, plots).write(self._draft / "report.html")
         if not self._notices.tell():
             (self._draft / "notices.jsonl").unlink()
-        write_rules(self._run.engine, self._draft)
+        write_rules(self.run.engine, self._draft)
         self._alerts.close()
         self._notices.close()
         self._output.publish()
@@ -110,7 +110,7 @@ class Recorder:
 
     def _write_scores(self) -> list[PlotData]:
         plotted = self._close_up if self._close_up in self._stores else self._bars
-        featured = self._run.featured_keys()
+        featured = self.run.featured_keys()
         stores = list(dict.fromkeys([self.store, plotted]))
         with (
             (self._draft / "scores.csv").open("wb") as file,

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from foreshock.alerts.wording import SHOCK_MONITORS
 from foreshock.desk.rules import Rule
 from foreshock.diagnostics import Diagnostic
 from foreshock.engine import Engine
@@ -15,18 +16,26 @@ from foreshock.engine.incidents import Incident
 from foreshock.feeds.status import STATUS_NAMES
 from foreshock.files.timeline import Input
 from foreshock.monitors import Output
-from foreshock.replays.charts import draw_alert_counts, draw_metric, set_margins, shade_incidents
-from foreshock.replays.incidents import format_moment, incident_table, rule_table
+from foreshock.replays.charts import draw_metric, draw_page_counts, set_margins, shade_incidents
+from foreshock.replays.incidents import (
+    format_moment,
+    gravest,
+    incident_table,
+    page_counts,
+    rule_table,
+)
 from foreshock.replays.plot_data import PlotData
 from foreshock.reports import Report
+from foreshock.text import counted
 from foreshock.times import format_duration
 
 _FEATURED_KEYS = 3
 _PANELS = 3
 _PANEL_INCHES = 1.7
-_ALERTS_SHOWN = 400
-_ALERTS_UNFOLDED = 4
+_INCIDENTS_SHOWN = 400
+_INCIDENTS_UNFOLDED = 4
 _KEYS_SHOWN = 500
+_DIAGNOSTICS = "Left out, assumed or not judged"
 
 
 @dataclass
@@ -43,10 +52,11 @@ class Run:
     diagnostics: Sequence[Diagnostic] = ()
 
     def featured_keys(self) -> list[str]:
-        """The prices with most alerts, which get plots of their own."""
+        """The prices with most pages, and then most alerts, which get plots of their own."""
         prices = self.engine.view.prices.row_of
         counts = Counter(one.key for one in self.incidents if one.key in prices)
-        return sorted(counts, key=lambda key: (-counts[key], key))[:_FEATURED_KEYS]
+        pages = Counter(one.key for one in self.incidents for _ in range(one.pages))
+        return sorted(counts, key=lambda key: (-pages[key], -counts[key], key))[:_FEATURED_KEYS]
 
     def rules(self, monitor: str, metric: str) -> list[Rule]:
         return [one for one in self.engine.rules if (one.monitor, one.metric) == (monitor, metric)]
@@ -63,15 +73,16 @@ def build_report(run: Run, plots: Sequence[PlotData]) -> Report:
     period = f"{format_moment(run.first)} to {format_moment(run.last)}, UTC" if plots else ""
     report = Report(run.title, period)
     report.note(*run.notes)
-    routes = Counter(one.route for one in run.incidents)
     view = run.engine.view
     report.facts(
-        {"Prices": len(view.prices), "Rates": len(view.rates)}
-        | {f"{route.capitalize()} alerts": routes[route] for route in ("risk", "data", *routes)}
+        page_counts(run.incidents, run.last - run.first)
         | {"Still firing": sum(one.resolved is None for one in run.incidents)}
+        | {"Prices": len(view.prices), "Rates": len(view.rates)}
     )
+    if doubts := sum(one.kind != "missing_input" for one in run.diagnostics):
+        report.note(f"Check {counted(doubts, 'note')} under “{_DIAGNOSTICS}”.")
+    _add_pages(report, run)
     _add_diagnostics(report, run.diagnostics)
-    _add_alerts(report, run)
     # A monitor that was replaced during the run no longer declares what its old scores mean.
     boards = run.engine.registry.boards
     plots = [
@@ -87,41 +98,53 @@ def build_report(run: Run, plots: Sequence[PlotData]) -> Report:
     return report
 
 
-def _rank(run: Run, name: str) -> tuple[bool, bool, bool]:
-    """Forecasts before statistics, the market before single keys, and watched before unwatched."""
+def _rank(run: Run, name: str) -> tuple[bool, ...]:
+    """Shocks, then forecasts, then statistics; the market before single keys; watched first."""
     monitor = run.engine.monitors[name]
-    return monitor.outputs[0].unit != "probability", monitor.scope != "market", not monitor.rules
+    kind = monitor.name not in SHOCK_MONITORS, monitor.outputs[0].unit != "probability"
+    return *kind, monitor.scope != "market", not monitor.rules
 
 
 def _add_diagnostics(report: Report, diagnostics: Sequence[Diagnostic]) -> None:
     if diagnostics:
-        report.heading("Left out, assumed or not judged")
+        report.heading(_DIAGNOSTICS)
         rows = [(one.subject, one.cause, one.fix) for one in diagnostics]
         report.table(pd.DataFrame(rows, columns=["Where", "What", "Fix"]))
 
 
-def _add_alerts(report: Report, run: Run) -> None:
-    report.heading("Alerts")
+def _add_pages(report: Report, run: Run) -> None:
+    report.heading("Pages")
     if not run.incidents:
         report.text("No rule fired. A score that is unknown fires none, so check the plots below.")
         return
-    with report.plot(height=2.2) as axes:
-        set_margins(axes.figure)
-        width = draw_alert_counts(axes, run.incidents, run.first, run.last)
-        axes.set_ylabel(f"in {format_duration(width)}")
+    paged = [one for one in run.incidents if one.pages]
+    if paged:
+        with report.plot(height=2.2) as axes:
+            set_margins(axes.figure)
+            width = draw_page_counts(axes, paged, run.first, run.last)
+            axes.set_ylabel(f"in {format_duration(width)}")
+    report.text(
+        "A page wakes someone, and an info alert does not. An incident that worsens pages again."
+    )
     report.table(rule_table(run.incidents, run.last - run.first))
-    with report.folded("The alerts in time order"):
-        _add_incidents(report, run.incidents)
+    if paged:
+        report.heading("The gravest incidents", level=3)
+        report.table(incident_table(gravest(paged, _INCIDENTS_UNFOLDED)))
+    if paged[_INCIDENTS_UNFOLDED:]:
+        with report.folded(f"{len(paged):,} incidents that paged"):
+            _add_incidents(report, paged)
+    if silent := [one for one in run.incidents if not one.pages]:
+        with report.folded(f"{counted(len(silent), 'incident')} that paged no one"):
+            _add_incidents(report, silent)
 
 
 def _add_incidents(report: Report, incidents: Sequence[Incident]) -> None:
     caption = ""
-    if len(incidents) > _ALERTS_SHOWN:
+    if len(incidents) > _INCIDENTS_SHOWN:
         caption = (
-            f"The {_ALERTS_SHOWN} most severe and latest of {len(incidents):,} alerts. "
-            "alerts.jsonl has them all."
+            f"The {_INCIDENTS_SHOWN} gravest of {len(incidents):,}. alerts.jsonl has them all."
         )
-    report.table(incident_table(incidents, _ALERTS_SHOWN), caption)
+    report.table(incident_table(gravest(incidents, _INCIDENTS_SHOWN)), caption)
 
 
 def _add_scores(report: Report, run: Run, plots: Sequence[PlotData]) -> None:
@@ -140,8 +163,8 @@ def _add_scores(report: Report, run: Run, plots: Sequence[PlotData]) -> None:
         caption = " ".join(f"{output.name}: {output.meaning.rstrip('.')}." for output in outputs)
         _add_panels(report, run, [(plot, output) for output in outputs], caption)
         incidents = [one for one in run.incidents if one.monitor == plot.monitor]
-        if len(incidents) > _ALERTS_UNFOLDED:
-            with report.folded(f"{len(incidents):,} alerts"):
+        if len(incidents) > _INCIDENTS_UNFOLDED:
+            with report.folded(f"{len(incidents):,} incidents"):
                 _add_incidents(report, incidents)
         elif incidents:
             _add_incidents(report, incidents)
@@ -204,7 +227,7 @@ def _add_latest(report: Report, run: Run, plot: PlotData, main: Output) -> None:
 def _add_keys(report: Report, run: Run, plots: Sequence[PlotData]) -> None:
     keys = run.featured_keys() if len(run.engine.view.prices) > 1 else []
     if keys:
-        report.heading("Keys with most alerts")
+        report.heading("Keys with most pages")
     for key in keys:
         report.heading(key, level=3)
         panels = [
@@ -215,7 +238,7 @@ def _add_keys(report: Report, run: Run, plots: Sequence[PlotData]) -> None:
         ]
         if panels:
             _add_panels(report, run, panels[:_PANELS], key=key)
-        with report.folded("Its alerts"):
+        with report.folded("Its incidents"):
             _add_incidents(report, [one for one in run.incidents if one.key == key])
 
 

@@ -8,6 +8,7 @@ from grafana_foundation_sdk.builders import dashboard as build
 from grafana_foundation_sdk.cog.encoder import JSONEncoder
 from grafana_foundation_sdk.models import dashboard as model
 
+from foreshock.alerts.wording import SHOCK_MONITORS
 from foreshock.dashboards.catalogue import Declared
 from foreshock.dashboards.grafana.panels import SOURCE, Panel
 from foreshock.dashboards.grafana.scores import heading, key_variable, monitor_rows, of_desk
@@ -35,9 +36,11 @@ def dashboards(monitors: Sequence[Declared]) -> dict[str, str]:
     boards["service"].add_rows(service_rows())
     boards["portfolio"].add_rows([(_ROW_HEIGHT, [limits(10), notices()])])
     paces = list(_PACES)
-    for monitor in sorted(
-        monitors, key=lambda one: (paces.index(pace(one.outputs[0])), not one.named)
-    ):
+
+    def rank(one: Declared) -> tuple[bool, int, bool]:
+        return one.type not in SHOCK_MONITORS, paces.index(pace(one.outputs[0])), not one.named
+
+    for monitor in sorted(monitors, key=rank):
         home = next(name for name, scopes in _SCOPES.items() if monitor.scope in scopes)
         boards[home].add_monitor(monitor)
     return {board.uid: board.json() for board in boards.values()}

@@ -13,6 +13,7 @@ from foreshock.dashboards.grafana.panels import (
     time_series,
 )
 from foreshock.dashboards.metrics import is_in_days, metric_name
+from foreshock.dashboards.ranking import is_two_sided
 from foreshock.monitors import Output
 
 _LINES = 10
@@ -52,8 +53,8 @@ def with_horizon(name: str, output: Output) -> str:
 
 
 def _coloured(expression: str, legend: str) -> list[Query]:
-    """Red while an alert about the key fires, whatever level the desk has given its rule."""
-    firing = of_desk("foreshock_alert_since_timestamp_seconds", 'route="risk"')
+    """Red while a page about the key stands, whatever level the desk has given its rule."""
+    firing = of_desk("foreshock_alert_since_timestamp_seconds", 'route="risk"', 'severity!="info"')
     return [
         Query(f"{expression} and on (monitor, key) {firing}", legend, ALARM),
         Query(f"{expression} unless on (monitor, key) {firing}", legend, QUIET),
@@ -69,7 +70,10 @@ def headline_stat(monitor: Declared) -> Panel:
 
 def worst_keys(monitor: Declared, most: int, title: str) -> Panel:
     output = monitor.outputs[0]
-    worst = f"{_extreme(monitor, output)}({most}, {score(monitor, output.name)})"
+    values = score(monitor, output.name)
+    worst = f"{_extreme(monitor, output)}({most}, {values})"
+    if is_two_sided(monitor.type, output.name):
+        worst = f"topk({most}, abs({values}))"
     queries = _coloured(worst, _legend(monitor))
     return bar_gauge(title, queries, output.unit, about=output.meaning)
 
@@ -84,6 +88,8 @@ def score_series(monitor: Declared, output: Output, title: str) -> Panel:
     else:
         line = score(monitor, output.name)
         ranking = f"avg_over_time({line}[$__range:] @ end())"
+        if is_two_sided(monitor.type, output.name):
+            ranking = f"max_over_time(abs({line})[$__range:] @ end())"
         line += f" and on (monitor, key) {_extreme(monitor, output)}({_LINES}, {ranking})"
     queries = [Query(line, _legend(monitor), "blue" if band else None)]
     if output.unit != "flag":
@@ -105,7 +111,10 @@ def monitor_rows(monitor: Declared) -> Iterator[list[Panel]]:
         effects = f"max by (driver) ({of_monitor(monitor, 'foreshock_driver_effect')})"
         beside: Panel = bar_gauge("Drivers", [Query(effects, "{{driver}}")], headline.unit)
     else:
-        beside = worst_keys(monitor, _LINES, _ENDS[_extreme(monitor, headline)])
+        title = _ENDS[_extreme(monitor, headline)]
+        if is_two_sided(monitor.type, headline.name):
+            title = "Largest now, up or down"
+        beside = worst_keys(monitor, _LINES, title)
     statuses = f"max by (status) ({of_monitor(monitor, 'foreshock_monitor_keys')}) > 0"
     yield [
         score_series(monitor, headline, with_horizon(headline.name, headline)),

@@ -1,9 +1,9 @@
-"""The wall: four rows for a 1080p screen, from whether to trust it down to where it is worst."""
+"""The wall: four rows for a 1080p screen. Whether to trust it, what has paged, what may come."""
 
 from collections.abc import Iterator, Sequence
 
 from foreshock.dashboards.catalogue import Declared
-from foreshock.dashboards.grafana.panels import ALARM, CAUTION, Panel, Query, bar_gauge, stat
+from foreshock.dashboards.grafana.panels import ALARM, CAUTION, QUIET, Panel, Query, bar_gauge, stat
 from foreshock.dashboards.grafana.scores import (
     heading,
     headline_stat,
@@ -28,8 +28,9 @@ def wall_rows(monitors: Sequence[Declared]) -> Iterator[tuple[int, list[Panel]]]
 
     market = forecasts("market", "fast")
     yield 4, _trust()
-    yield 7, [*map(headline_stat, market), *_disagreements(market)]
-    yield 7, [*(score_series(one, one.outputs[0], heading(one.name)) for one in market), _firing()]
+    yield 7, [_firing(), *_shocks(monitors), _pages()]
+    lines = (score_series(one, one.outputs[0], heading(one.name)) for one in market)
+    yield 7, [*map(headline_stat, market), *_disagreements(market), *lines]
     worst = [
         worst_keys(one, _BARS, f"{kind}: {with_horizon(one.name, one.outputs[0]).lower()}")
         for kind, scope, speed in (("Fast", "instrument", "fast"), ("Slow", "country", "slow"))
@@ -49,14 +50,34 @@ def limits(most: int) -> Panel:
 
 def notices() -> Panel:
     def in_a_day(topic: str) -> str:
-        counter = of_desk("foreshock_notices_total", f'topic="{topic}"')
-        return f"round(sum(increase({counter}[1d]))) and on () {counter}"
+        return _in_a_day(of_desk("foreshock_notices_total", f'topic="{topic}"'))
 
     queries = [
         Query(in_a_day("signals"), "Signals changed"),
         Query(in_a_day("review"), "Claims flagged"),
     ]
     return stat("In the last day", queries)
+
+
+def _in_a_day(counter: str) -> str:
+    return f"round(sum(increase({counter}[1d]))) and on () {counter}"
+
+
+def _pages() -> Panel:
+    queries = [
+        Query(_in_a_day(of_desk("foreshock_pages_total", matcher)), name)
+        for name, matcher in (("Risk", 'route="risk"'), ("Data and model", 'route!="risk"'))
+    ]
+    return stat("Pages in the last day", queries)
+
+
+def _shocks(monitors: Sequence[Declared]) -> Iterator[Panel]:
+    for one in monitors:
+        if one.type == "shock":
+            yield worst_keys(one, _BARS, "Largest moves, up or down, in sigmas")
+    for one in monitors:
+        if one.type == "market_shock":
+            yield headline_stat(one).title("Market shock, which pages at 1").decimals(1)
 
 
 def _trust() -> list[Panel]:
@@ -77,6 +98,7 @@ def _trust() -> list[Panel]:
         ),
         stat("Newest price", [Query(f"min({age})")], "s").decimals(0),
         stat("Stale series", [Query(f"sum(max by (stream) ({stale}))")], colours={1: ALARM}),
+        firing("Info, not paged", QUIET, 'severity="info"'),
         firing("Data and model faults", CAUTION, 'route!="risk"', 'severity!="info"'),
         firing("Risk warnings", CAUTION, 'route="risk"', 'severity="warning"'),
         firing("Critical", ALARM, 'route="risk"', 'severity="critical"'),
@@ -107,4 +129,4 @@ def _firing() -> Panel:
         Query(keys("critical"), "{{rule}}", ALARM),
         Query(keys("warning"), "{{rule}}", CAUTION),
     ]
-    return bar_gauge("Firing, by rule", queries, "count").no_value("None known")
+    return bar_gauge("Paged and still firing, by rule", queries, "count").no_value("None known")

@@ -3,7 +3,7 @@
 import { sideColumn } from "./alerts.js";
 import { html, patch } from "./dom.js";
 import { badge, chosen, link } from "./parts.js";
-import { isFeatured, mainColumn } from "./scores.js";
+import { isFeatured, isShock, mainColumn } from "./scores.js";
 import { age } from "./words.js";
 
 const REFRESH_MS = 1000;
@@ -36,7 +36,12 @@ async function load() {
   const picked = desk.monitors.find((monitor) => monitor.name === choice.monitor);
   const usual = details.find((one) => one?.network.length) ?? details[0];
   const fallback = desk.monitors.find(({ pace }) => pace) ?? desk.monitors[0];
-  const selection = (picked && (await detail(picked, choice.key, choice.metric))) || usual || (fallback && (await detail(fallback)));
+  // Whoever was paged for a shock wants to see it first.
+  const [page] = desk.firing[0]?.paged ? desk.firing[0].alerts : [];
+  const shaken = desk.monitors.find((monitor) => isShock(monitor) && monitor.name === page?.monitor);
+  const moves = desk.monitors.find(({ type }) => type === "shock");
+  const selection = (picked && (await detail(picked, choice.key, choice.metric))) ||
+    (shaken && (await detail(shaken, page.key))) || usual || (moves && (await detail(moves))) || (fallback && (await detail(fallback)));
   const forecasts = Object.fromEntries(featured.map(({ name }, index) => [name, details[index]]));
   return { desks, desk, forecasts, selection, problem: desk.problem };
 }
@@ -53,7 +58,7 @@ function draw(lost) {
   const warning = lost
     ? `Connection lost. Nothing has been heard for ${silence}, and the figures below are not current.`
     : problem && `Not current: ${problem}`;
-  document.title = `${warning ? "Not current · " : desk?.firing.length ? `${desk.firing[0].rule} · ` : ""}Foreshock`;
+  document.title = `${warning ? "Not current · " : desk?.firing[0]?.paged ? `${desk.firing[0].rule} · ` : ""}Foreshock`;
   patch(document.getElementById("page"), [
     html("div", { class: "top" },
       html("header", {},

@@ -1,4 +1,4 @@
-// The main column: market forecasts, the reasons behind one score, and every other monitor.
+// The main column: shocks, market forecasts, the reasons behind one score, and every other monitor.
 
 import { chart } from "./chart.js";
 import { html } from "./dom.js";
@@ -16,6 +16,8 @@ const GROUPS = [
 ];
 
 export const isFeatured = ({ scope, pace, shadow }) => scope === "market" && pace === "fast" && !shadow;
+
+export const isShock = ({ type, shadow }) => ["market_shock", "shock"].includes(type) && !shadow;
 
 const bounds = (row, { interval, unit }) =>
   interval && row.values[interval[0]] != null && interval.map((name) => figure(row.values[name], unit)).join(" to ");
@@ -108,14 +110,19 @@ function table(monitor) {
 export function mainColumn(desk, forecasts, selection) {
   const featured = desk.monitors.filter(isFeatured);
   const groupOf = (monitor) => GROUPS.find(([, , holds]) => holds(monitor));
+  const shocks = desk.monitors.filter(isShock).sort((one, other) => other.rows.length - one.rows.length);
+  const selected = desk.monitors.find(({ name }) => name === selection?.monitor);
+  const behind = selected && reasons(selected, selection);
   return html("main", {},
+    shocks.length > 0 && section("Shocks", "moves of the last trading day, in daily sigmas", html("div", { class: "cards" }, shocks.map(table))),
+    selected && isShock(selected) && behind,
     featured.length > 0 && section("Fast market stress", "the weeks ahead",
       featured.map(disagreement),
       html("div", { class: "cards" },
         featured.map((monitor) => forecast(monitor, forecasts[monitor.name], monitor.name === selection?.monitor)))),
-    selection && reasons(desk.monitors.find(({ name }) => name === selection.monitor), selection),
+    selected && !isShock(selected) && behind,
     GROUPS.map((group) => {
-      const members = desk.monitors.filter((monitor) => !isFeatured(monitor) && groupOf(monitor) === group);
+      const members = desk.monitors.filter((monitor) => !isFeatured(monitor) && !isShock(monitor) && groupOf(monitor) === group);
       return members.length > 0 && section(group[0], group[1], html("div", { class: "cards" }, members.map(table)));
     }),
     desk.monitors.length === 0 && html("p", { class: "card dim" }, "Waiting for the first events."));
