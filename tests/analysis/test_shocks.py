@@ -142,6 +142,17 @@ def test_a_declared_split_is_no_shock_and_a_yield_moves_by_differences(tmp_path)
     assert test.shocks[["key", "move"]].to_numpy().tolist() == [["BUND", pytest.approx(-0.21)]]
 
 
+def test_rates_alone_are_judged_and_a_page_counts_only_on_the_day_of_a_close(tmp_path):
+    months = pd.date_range("2020-01-31", periods=40, freq="ME")
+    rates = pd.DataFrame({"BAA": np.resize([5.0, 5.1], 40)}, months)
+    rates.iloc[30:] += 1.5
+    replayed(tmp_path, rates=rates)
+    assert backtest(tmp_path).shocks[0].shocks["by"].tolist() == ["Shock"]
+    path = tmp_path / "alerts.jsonl"
+    path.write_text(path.read_text().replace("2022-07-31T", "2022-07-12T"))
+    assert backtest(tmp_path).shocks[0].rules.loc[0, ["pages", "paged"]].tolist() == [1, 0]
+
+
 def test_the_command_leads_with_shocks_and_names_a_damaged_file(run, tmp_path):
     folder = shutil.copytree(run[0] / "out", tmp_path / "out")
     text = CliRunner().invoke(build_app(), ["backtest", str(folder)], catch_exceptions=False).output
@@ -157,6 +168,13 @@ def test_the_command_leads_with_shocks_and_names_a_damaged_file(run, tmp_path):
 def tape_of(prices):
     times = prices.index.as_unit("ms").asi8
     return Tape.of(Closes("prices", "ACME", "share", times, prices.to_numpy()))
+
+
+@pytest.mark.parametrize(("factor", "shocks"), [(0.9, 1), (0.05, 0)])
+def test_a_close_that_is_undone_next_day_is_a_shock_unless_it_is_absurd(factor, shocks):
+    prices = simulated()[BARS_A_DAY - 1 : 35 * BARS_A_DAY : BARS_A_DAY].copy()
+    prices.iloc[30] *= factor
+    assert len(tape_of(prices).shocks) == shocks
 
 
 def test_sigma_knows_no_later_bar_and_daily_history_may_come_first():

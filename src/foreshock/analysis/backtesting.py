@@ -126,6 +126,11 @@ def backtest(
     index = index or (next(iter(closes)) if len(closes) == 1 else None)
 
     _add_shocks(result, folder, alerts, [one.rule for one in ran], keys, pages)
+    if not closes:
+        lack = "the replay has no returns from the rolling monitor; give --prices"
+        if not result.shocks:
+            raise InputError(lack)
+        result.shock_notes.append(f"Long falls are not judged: {lack}.")
     ran = [one for one in ran if (one.rule.monitor, one.rule.name) not in BUDGETED_RULES]
 
     rules, thresholds, proposed = [], [], set()

@@ -81,8 +81,6 @@ def closes_of(
         closes = {
             str(key): column.dropna().groupby(level=0).last() for key, column in table.items()
         }
-    if not closes:
-        raise InputError("the replay has no returns from the rolling monitor; give --prices")
     return {key: values[np.isfinite(values) & (values > 0)] for key, values in closes.items()}
 
 

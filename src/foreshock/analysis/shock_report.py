@@ -120,7 +120,8 @@ def add_shocks(report: Report, test: ShockTest) -> None:
 def _add_plots(report: Report, outcomes: Sequence[Outcome]) -> None:
     caption = "The largest shocks, shaded from start to end. The line marks the first page."
     across = min(len(outcomes), _PLOTS_ACROSS)
-    with report.plot(caption, -(-len(outcomes) // across), across, squeeze=False) as grid:
+    down = -(-len(outcomes) // across)
+    with report.plot(caption, down, across, 2.8 * down, squeeze=False) as grid:
         for axes, outcome in zip(grid.flat, outcomes, strict=False):
             _plot(axes, outcome)
         for axes in grid.flat[len(outcomes) :]:
@@ -140,4 +141,4 @@ def _plot(axes: Any, outcome: Outcome) -> None:
         axes.axvline((bar - shock.start) * hours_a_bar, color=COLOURS["red"])
     day = format_moment(int(tape.times[shock.crossing]))[:10]
     axes.set(xlabel="hours of trading", ylabel="sigmas")
-    axes.set_title(f"{tape.key[:16]}, {day}{'' if page else ': missed'}", fontsize=9)
+    axes.set_title(f"{tape.key[:24]}\n{day}{'' if page else ': missed'}", fontsize=9)

@@ -3,12 +3,14 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from foreshock.analysis.tapes import Span, Tape, baseline_level
+from foreshock.arrays import Ints
 from foreshock.desk.rules import Rule
 from foreshock.engine import Alert
 from foreshock.risks.shock import MarketShock, Shock
@@ -70,15 +72,16 @@ class Pages:
         """Those of one key in one bar are one. A page for the whole market is one in all."""
         count, shared = 0, set[int]()
         for tape in tapes:
-            bars = _bars(tape, self._own[tape.key])
+            bars = tape.bars_of(_times(self._own[tape.key]))
             count += len(np.unique(bars[bars >= 0]))
-            bars = _bars(tape, self._own[None])
+            bars = tape.bars_of(_times(self._own[None]))
             shared |= {self._own[None][place].time for place in np.flatnonzero(bars >= 0)}
         return count + len(shared)
 
     def outcomes(self, tape: Tape) -> Iterator[Outcome]:
         alerts = sorted([*self._own[tape.key], *self._own[None]], key=lambda alert: alert.time)
-        bars = _bars(tape, alerts)
+        alerts = list(compress(alerts, tape.could_tell(_times(alerts))))
+        bars = tape.bars_of(_times(alerts))
         for shock in tape.shocks:
             if (place := tape.first_page(shock, bars)) is None:
                 yield Outcome(tape, shock, None, 1.0)
@@ -164,5 +167,5 @@ def _watches(rule: Rule, tape: Tape) -> bool:
     return rule.watches(tape.key) and tape.asset_class in (rule.classes or [tape.asset_class])
 
 
-def _bars(tape: Tape, alerts: Sequence[Alert]) -> np.ndarray:
-    return tape.bars_of(np.array([alert.time for alert in alerts], np.int64))
+def _times(alerts: Sequence[Alert]) -> Ints:
+    return np.array([alert.time for alert in alerts], np.int64)

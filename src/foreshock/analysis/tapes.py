@@ -18,7 +18,8 @@ from foreshock.times import DAY, MINUTE
 
 SHOCK_SIGMAS = 4
 _SIGMA_DAYS, _FEWEST_SIGMA_DAYS = 60, 20
-_SPIKE_SIGMAS = 1.5
+_SPIKE_SIGMAS, _DAILY_SPIKE_SIGMAS = 1.5, 20
+"""Real crashes are often undone in a day, so it takes far more to make a close a bad tick."""
 _FEWEST_BARS_A_DAY = 4
 _YEAR = 365 * DAY
 _BASELINE_LEVELS = np.arange(400, 20, -1) / 20
@@ -82,11 +83,10 @@ class Tape:
 
     @cached_property
     def cleaned(self) -> Floats:
-        """Less the spikes that are gone by the next bar. A day is too long to call one so."""
-        if not self.is_intraday:
-            return self.levels
+        """Less the spikes that are gone by the next bar."""
+        limit = _SPIKE_SIGMAS if self.is_intraday else _DAILY_SPIKE_SIGMAS
         middle = pd.Series(self.levels).rolling(3, center=True).median().to_numpy()
-        is_spike = np.abs(self.levels - middle) > _SPIKE_SIGMAS * self.sigmas
+        is_spike = np.abs(self.levels - middle) > limit * self.sigmas
         return np.where(is_spike, middle, self.levels)
 
     @cached_property
@@ -107,6 +107,10 @@ class Tape:
         unit = 1 if self.is_intraday else DAY
         own, paged = self.times // unit, (times - MINUTE) // unit
         return np.where(paged < own[0], -1, own.searchsorted(paged))
+
+    def could_tell(self, times: Ints) -> Flags:
+        """A page on a day without a close says nothing of the next close, weeks on as it may be."""
+        return self.is_intraday | np.isin((times - MINUTE) // DAY, self.times // DAY)
 
     def first_page(self, shock: Span, bars: Ints) -> int | None:
         """Its place among ``bars``, which are sorted."""

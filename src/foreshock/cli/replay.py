@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from foreshock.cli import options
+from foreshock.text import printable
 
 if TYPE_CHECKING:
     from foreshock.replays import Recorder
@@ -94,5 +95,7 @@ def _summarise(what: str, recorder: Recorder, report: Path) -> None:
     console = Console(highlight=False, markup=False, emoji=False, soft_wrap=True)
     console.print(f"Replayed {what}.\n")
     print_pages(console, recorder.run)
-    print_notes(console, recorder.diagnostics, recorder.moves)
+    print_notes(console, recorder.diagnostics)
+    for move in recorder.moves:
+        console.print(f"Note: {printable(move)}", style="dim")
     console.print(f"\nReport: {report}", style="bold")

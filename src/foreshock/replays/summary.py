@@ -46,7 +46,7 @@ def print_pages(console: Console, run: Run) -> None:
         console.print(line)
 
 
-def print_notes(console: Console, diagnostics: Sequence[Diagnostic], moves: Sequence[str]) -> None:
+def print_notes(console: Console, diagnostics: Sequence[Diagnostic]) -> None:
     """That a monitor had nothing to score is usual, so it is kept apart from what may be wrong."""
     idle: dict[tuple[str, str], list[str]] = {}
     notes = []
@@ -57,7 +57,7 @@ def print_notes(console: Console, diagnostics: Sequence[Diagnostic], moves: Sequ
             notes.append(str(one))
     lacking = [str(Diagnostic("missing_input", ", ".join(idle[why]), *why)) for why in idle]
     for heading, style, lines in (
-        ("To check:", "yellow", [*notes, *moves]),
+        ("To check:", "yellow", notes),
         ("Not scored, for lack of input:", "dim", lacking),
     ):
         if lines:
