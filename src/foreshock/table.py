@@ -1,6 +1,6 @@
 """Named arrays with one row per key: the form in which the engine and monitors remember."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from foreshock.archive import Tree
-from foreshock.arrays import Ints, Names
+from foreshock.arrays import Flags, Ints, Names
 
 
 @dataclass(frozen=True)
@@ -17,6 +17,8 @@ class Column:
 
     fill: Any = np.nan
     shape: tuple[int, ...] = ()
+    row_in: str = ""
+    """Its stream, if it holds rows of the prices or the rates. They move when keys retire."""
 
     def blank(self, rows: int) -> NDArray[Any]:
         return np.full((rows, *self.shape), self.fill)
@@ -34,7 +36,7 @@ class Table:
 
     def __init__(self, **columns: Column) -> None:
         self.row_of: dict[str, int] = {}
-        self._columns = columns
+        self.columns = columns
         self._spare_keys: Names = np.empty(0, object)
         self._spare = {name: column.blank(0) for name, column in columns.items()}
         self.keys = self._spare_keys
@@ -61,13 +63,31 @@ class Table:
             self._append(keys[new])
         return new
 
+    def drop(self, keys: Collection[str]) -> Flags:
+        """Remove those that it has. Returns which rows stay; they keep their order.
+
+        >>> table = Table(count=Column(0))
+        >>> _ = table.add(["a", "b", "c"])
+        >>> table.drop({"b", "z"}), table.row_of
+        (array([ True, False,  True]), {'a': 0, 'c': 1})
+        """
+        stays = np.ones(len(self), np.bool_)
+        stays[[self.row_of[key] for key in keys if key in self.row_of]] = False
+        if not stays.all():
+            self.keys = self._spare_keys = self.keys[stays]
+            for name in self.columns:
+                self._spare[name] = self._arrays[name] = self._arrays[name][stays]
+            self.row_of.clear()  # Others hold this very dict.
+            self.row_of.update(zip(self.keys, range(len(self.keys)), strict=True))
+        return stays
+
     def _append(self, keys: Iterable[str]) -> None:
         new = list(dict.fromkeys(keys))
         start, size = len(self), len(self) + len(new)
         if size > len(self._spare_keys):
             extra = size + size // 4 - len(self._spare_keys)
             self._spare_keys = np.concatenate([self._spare_keys, np.empty(extra, object)])
-            for name, column in self._columns.items():
+            for name, column in self.columns.items():
                 self._spare[name] = np.concatenate([self._spare[name], column.blank(extra)])
         self._spare_keys[start:size] = new
         self.row_of.update(zip(new, range(start, size), strict=True))
@@ -85,7 +105,7 @@ class Table:
         """
         rows = self.add(snapshot["keys"])
         for name, stored in snapshot["columns"].items():
-            if name in self._columns and stored.shape[1:] == self._columns[name].shape:
+            if name in self.columns and stored.shape[1:] == self.columns[name].shape:
                 column = self[name]
                 if column.dtype.names is None:
                     column[rows] = stored

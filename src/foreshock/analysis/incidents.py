@@ -8,9 +8,10 @@ import msgspec
 import numpy as np
 import pandas as pd
 
-from foreshock.engine.alerts import ALERT_FORMAT, Alert
+from foreshock.engine.alerts import ALERT_FORMAT, REFUSED, Alert
 from foreshock.engine.incidents import Incident, Incidents
-from foreshock.engine.registry import CANDIDATE, MODEL_CHANGE, PREVIOUS, REFUSED
+from foreshock.engine.registry import CANDIDATE, MODEL_CHANGE, PREVIOUS
+from foreshock.engine.retirement import RETIREMENT
 from foreshock.errors import InputError
 from foreshock.times import LATEST, NEVER, format_duration, format_time, parse_time
 
@@ -40,7 +41,7 @@ def incidents_of(alerts: Iterable[Alert]) -> pd.DataFrame:
     """A row for each incident. ``resolved`` is ``LATEST`` while it fires."""
     incidents = Incidents()
     for alert in alerts:
-        if alert.rule != MODEL_CHANGE:
+        if alert.rule not in (MODEL_CHANGE, RETIREMENT):
             if alert.state == "resolved":
                 # Its firing may be older than the topic's retention.
                 incidents.add(msgspec.structs.replace(alert, state="firing", value=None))

@@ -11,6 +11,7 @@ import typer
 
 from foreshock.cli import dashboards, dead_letters, demo, live, model, query, replay, train
 from foreshock.cli.backtest import backtest
+from foreshock.cli.commands import retire
 from foreshock.errors import ForeshockError
 
 
@@ -27,7 +28,7 @@ def build_app() -> typer.Typer:
         app.command()(command)
     for action, purpose in train.ACTIONS.items():
         app.command(action, help=purpose)(train.command_for(action))
-    for command in live.doctor, live.topics, live.worker, live.publish:
+    for command in live.doctor, live.topics, live.worker, live.publish, retire:
         app.command()(command)
     app.command("test-page")(live.send_page)
     app.command()(replay.replay_log)

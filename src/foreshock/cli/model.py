@@ -1,32 +1,23 @@
 """``foreshock model``: changing a monitor's model on a running desk."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
-from time import monotonic, sleep
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from foreshock.cli import options
+from foreshock.cli.commands import At, To, Wait, published, send
 from foreshock.errors import InputError
 from foreshock.text import printable
 
 if TYPE_CHECKING:
     from foreshock.desk import Desk
-    from foreshock.engine import Alert
     from foreshock.monitors import Monitor
 
 Name = Annotated[str, typer.Argument(metavar="MONITOR", help="Its name in the desk file.")]
-To = Annotated[
-    Path | None,
-    typer.Option(metavar="FILE", help="Add the command to a file for `replay --commands` instead."),
-]
-At = Annotated[str | None, typer.Option(metavar="TIME", help="With --to: when it takes effect.")]
-Wait = Annotated[bool, typer.Option(help="Wait for the desk's answer.")]
 
 _FILE_SETTINGS = ("model", "network")
-_POLL_SECONDS = 0.25
-_SPARE_SECONDS = 30
 _PLAIN_ACTIONS = {
     "activate": "Let the candidate take over. The model that it replaces stays on in shadow.",
     "rollback": "Go back to the model that was active before.",
@@ -76,7 +67,7 @@ def compare(
     from foreshock.analysis.terminal import as_text
 
     (desk,) = options.load_desks([config], broker)
-    written = list(incidents.read_alerts(alerts) if alerts else _published(desk))
+    written = list(incidents.read_alerts(alerts) if alerts else published(desk))
     for name in {monitor, against or monitor} - {alert.monitor for alert in written}:
         _type_of(desk, name)
     heading, table = incidents.compare(written, monitor, against)
@@ -151,58 +142,8 @@ def _send(
     at: str | None,
     wait: bool,
 ) -> None:
-    import msgspec
+    from foreshock.engine.registry import command_id
 
-    from foreshock.engine.registry import REFUSED, command_id
-    from foreshock.feeds.events import Command, Events
-    from foreshock.streams.connection import open_reader
-    from foreshock.streams.log import wall_clock
-    from foreshock.streams.publish import publish
-    from foreshock.streams.topics import topic_name
-    from foreshock.times import SECOND, parse_time
-
-    if bool(to) != bool(at):
-        raise InputError("--to and --at go together; a running desk takes a command now")
     if to and at:
-        parse_time(at)
         _type_of(desk, monitor)  # No desk will answer, so a slip would pass unseen.
-        fields = {"monitor": monitor, "action": action, "time": at, "arguments": arguments}
-        with to.open("ab") as file:
-            file.write(msgspec.json.encode(fields) + b"\n")
-        print(f"Added to {to}.")
-        return
-    with open_reader(desk.kafka) as reader:
-        start = reader.span(topic_name(desk, "alerts")).stop
-    command = Command(monitor, action, wall_clock(), arguments)
-    publish(desk, ["commands"], [Events(records={"commands": [command]})])
-    print("Sent. It takes effect when the desk closes its present step.", flush=True)
-    if not wait:
-        return
-    deadline = monotonic() + (desk.step + desk.lateness) / SECOND + _SPARE_SECONDS
-    for alert in _published(desk, start, deadline):
-        if alert.incident == command_id(desk, command):
-            if alert.key == REFUSED:
-                raise InputError(printable(alert.summary))
-            print(printable(alert.summary))
-            return
-    raise InputError("the desk has not answered; the command waits on its topic for a worker")
-
-
-def _published(desk: Desk, start: int = 0, deadline: float = 0) -> Iterator[Alert]:
-    """The desk's alerts from an offset on, with those that come before the deadline."""
-    from foreshock.analysis.incidents import parse_alert
-    from foreshock.streams.connection import open_reader
-    from foreshock.streams.topics import topic_name
-
-    topic = topic_name(desk, "alerts")
-    with open_reader(desk.kafka) as reader:
-        while True:
-            held = reader.span(topic)
-            for record in reader.read(topic, range(max(start, held.start), held.stop)):
-                alert = parse_alert(record.value or b"", f"{topic} offset {record.offset}")
-                if alert.desk == desk.name:
-                    yield alert
-            if monotonic() > deadline:
-                return
-            start = held.stop
-            sleep(_POLL_SECONDS)
+    send(desk, (monitor, action, arguments), command_id, to, at, wait)

@@ -61,6 +61,8 @@ class LiveDesk:
     def record(self, outcome: Outcome) -> None:
         view = self.engine.view
         self.steps += 1
+        if outcome.retired:
+            self.score_history.forget_retired()
         if outcome.time >= self.score_history.due:
             self.score_history.sample(outcome.time, view.scores)
         self.changes.extend(outcome.alerts)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from foreshock.arrays import Floats
+from foreshock.arrays import Floats, Names
 from foreshock.monitors.scores import Scoreboard
 from foreshock.times import DAY, NEVER, SECOND
 
@@ -30,6 +30,8 @@ class ScoreHistory:
         self.due = NEVER
         self._spacing = SECOND
         self._samples: deque[_Sample] = deque(maxlen=MOST_SAMPLES)
+        self._keys: dict[Scoreboard, Names] = {}
+        """Those of each board's latest sample. An earlier sample has the first of them."""
 
     def sample(self, time: int, boards: Mapping[str, Scoreboard]) -> None:
         while len(self._samples) == MOST_SAMPLES and self._spacing < DAY:
@@ -42,8 +44,18 @@ class ScoreHistory:
                 for board in boards.values()
                 if len(board.table)
             }
+        self._keys = {board: board.table.keys[: len(one)].copy() for board, one in values.items()}
         self._samples.append(_Sample(time, values))
         self.due = (time // self._spacing + 1) * self._spacing
+
+    def forget_retired(self) -> None:
+        """Close up the samples' rows as the boards have just done."""
+        for board, keys in self._keys.items():
+            stays = np.array([key in board.table.row_of for key in keys], np.bool_)
+            self._keys[board] = keys[stays]
+            for sample in () if stays.all() else self._samples:
+                if (values := sample.values.get(board)) is not None:
+                    sample.values[board] = values[stays[: len(values)]]
 
     def of(self, board: Scoreboard, key: str, now: int) -> tuple[list[int], Floats]:
         """Times and a row of metrics for each, up to the present."""

@@ -3,7 +3,7 @@
 Only a live value moves a key: any other is unknown to the rule, and a closed market is skipped.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import NamedTuple
 
 import numpy as np
@@ -117,6 +117,17 @@ class Alarm:
     def forget(self, key: str) -> None:
         row = self._state.row_of[key]
         self._state["firing"][row], self._state["since"][row] = False, NEVER
+
+    def drop(self, keys: Collection[str]) -> None:
+        """Along with the scoreboard."""
+        self._state.drop(keys)
+
+    def firing_unjudged(self) -> Ints:
+        """The rows that are firing while their values are unknown."""
+        rows = self._state["firing"].nonzero()[0]
+        return (
+            rows[np.isnan(self._board.table["values"][rows, self._metric])] if len(rows) else rows
+        )
 
     def _pending(self, begun_by: int) -> Ints:
         since = self._state["since"]

@@ -12,6 +12,9 @@ from foreshock.monitors.declarations import Scope, Unit
 from foreshock.times import format_time
 
 ALERT_FORMAT = 1
+UNWATCHED = "is no longer watched by this rule"
+REFUSED = "refused"
+"""The key of the record that answers a command which changed nothing."""
 _MOST_WRITTEN_OUT = 1e15
 
 
@@ -61,6 +64,46 @@ class Alert(msgspec.Struct, frozen=True, kw_only=True):
 
 def identify(*parts: str | int) -> str:
     return hashlib.blake2b(json.dumps(parts).encode(), digest_size=10).hexdigest()
+
+
+def withdrawn(alert: Alert, time: int, why: str = UNWATCHED) -> Alert:
+    """The end of an alert whose rule, monitor or key is gone. It makes no claim about the value."""
+    return msgspec.structs.replace(
+        alert,
+        id=identify(alert.incident, "withdrawn"),
+        state="resolved",
+        time=time,
+        value=None,
+        interval=None,
+        drivers=[],
+        input_ages={},
+        notes=[],
+        summary=f"{alert.rule}: {alert.key} {why}",
+    )
+
+
+def answer(
+    desk: str, rule: str, monitor: str, key: str, incident: str, time: int, summary: str
+) -> Alert:
+    """The record of a change to a desk, or of its refusal. It pages no one, and never fires."""
+    return Alert(
+        id=identify(incident, time, summary),
+        incident=incident,
+        desk=desk,
+        rule=rule,
+        monitor=monitor,
+        key=key,
+        metric="",
+        state="resolved",
+        time=time,
+        since=time,
+        severity="warning" if key == REFUSED else "info",
+        route="shadow",
+        scope="feed",
+        summary=summary,
+        value=None,
+        threshold=0.0,
+    )
 
 
 def summarise(rule: Rule, key: str, value: float, unit: Unit, resolved: bool) -> str:

@@ -14,6 +14,7 @@ from foreshock.engine.conflation import conflate
 from foreshock.engine.diagnosis import Diagnosis
 from foreshock.engine.framing import step_end
 from foreshock.engine.registry import Registry
+from foreshock.engine.retirement import Retirement
 from foreshock.engine.runner import MonitorRunner
 from foreshock.engine.schedule import (
     ADMIT,
@@ -45,6 +46,7 @@ class Outcome:
     scores: list[Scores] = field(default_factory=list)
     alerts: list[Alert] = field(default_factory=list)
     notices: list[Notice] = field(default_factory=list)
+    retired: list[str] = field(default_factory=list)
 
 
 class Engine:
@@ -87,7 +89,8 @@ class Engine:
         self._step, self._shown_every = int(desk.step), int(shown_every or desk.step)
         self._schedule = new_schedule()
         self._diagnosis = Diagnosis(desk, self.registry, self.view, self._ledger)
-        self.view.diagnosis = self._diagnosis
+        self._retirement = Retirement(desk, self.registry, self.view)
+        self.view.diagnosis, self.view.kept = self._diagnosis, self._retirement.kept
         self.history_notes: list[Diagnostic] = []
         """What was left out of the files on which a live desk was warmed, or assumed of them."""
 
@@ -113,6 +116,7 @@ class Engine:
             whole.scores.extend(outcome.scores)
             whole.alerts.extend(outcome.alerts)
             whole.notices.extend(outcome.notices)
+            whole.retired.extend(outcome.retired)
         return whole
 
     def run(self, frame: Frame) -> Iterator[Outcome]:
@@ -231,6 +235,12 @@ class Engine:
         end = min(time, silent_until)
         are_due = [series.settle(end - end % self._step, end, afresh) for series in self._series]
         news = self._absorb(records)
+        if departure := self._retirement.advance(commands):
+            outcome.scores.extend(departure.scores)
+            outcome.alerts.extend(departure.alerts)
+            outcome.retired.extend(sorted(departure.names))
+            # The monitors of the desk's health are woken even if no key is left.
+            news = self._news() | {"refusals", "faults"}
         if time // DAY != judged // DAY:
             news.add("day")
         news.update(f"commands/{command.monitor}" for command in commands)
@@ -283,6 +293,10 @@ class Engine:
             view.indicators.advance(records.get("indicators", ()))
             view.claims = self._ledger.advance(records.get("claims", ()))
             view.positions = in_time_order(records.get("positions", ()))
+        return self._news()
+
+    def _news(self) -> set[str]:
+        view = self.view
         view.refusals = {kind: feed.refused for kind, feed in self._feeds.items() if feed.refused}
         changes = {
             "prices": view.prices.has_news,
@@ -300,6 +314,7 @@ class Engine:
             "format": STATE_FORMAT,
             "time": self.time,
             "schedule": self._schedule.copy(),
+            "swept": self._retirement.swept,
             **{kind: feed.snapshot() for kind, feed in self._feeds.items()},
             "monitors": self.registry.snapshot(),
         }
@@ -313,6 +328,7 @@ class Engine:
             )
         self.view.time = snapshot["time"]
         self._schedule[:] = snapshot.get("schedule", new_schedule(self.time))
+        self._retirement.swept = snapshot.get("swept", NEVER)
         for kind, feed in self._feeds.items():
             feed.restore(snapshot[kind])
         self.registry.restore(snapshot["monitors"])

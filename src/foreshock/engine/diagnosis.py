@@ -43,6 +43,7 @@ class Diagnosis:
         }
         return [
             *self.faults(),
+            *self.stuck(),
             *self._unmatched_keys(),
             *self._look_alikes(),
             *self._missing_inputs(explained),
@@ -76,6 +77,28 @@ class Diagnosis:
             return []
         found = [*self._unmatched_keys(), *self._reported()]
         return [one for one in found if one.kind == "unmatched"]
+
+    def stuck(self) -> list[Diagnostic]:
+        """Pages that cannot resolve, less those of keys whose silence has been announced."""
+        found: dict[str, list[str]] = {}
+        for runner in self._runners():
+            for rule, key in runner.unjudged_alerts():
+                if runner.firing[rule, key].is_page and not self._is_announced(key):
+                    found.setdefault(rule, []).append(key)
+        return [
+            Diagnostic(
+                "unjudged",
+                f"rules.{rule}",
+                f"its alert for {listed(keys)} cannot resolve, since the score is unknown",
+                "Restore the inputs, or end the alert with `foreshock retire`",
+            )
+            for rule, keys in found.items()
+        ]
+
+    def _is_announced(self, key: str) -> bool:
+        names = key, *(f"{kind}/{key}" for kind in TICK_FIELDS)
+        feeds = self._registry.runners.get("feeds")
+        return feeds is not None and any(("FeedSilent", name) in feeds.firing for name in names)
 
     def _runners(self) -> Iterator[MonitorRunner]:
         return (runner for runner in self._registry.runners.values() if not runner.shadow)

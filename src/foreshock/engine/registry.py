@@ -18,9 +18,9 @@ from foreshock.archive import Tree
 from foreshock.desk import Desk, suggest
 from foreshock.desk.rules import Rule
 from foreshock.engine.alarm import Alarm
-from foreshock.engine.alerts import Alert, identify
+from foreshock.engine.alerts import REFUSED, Alert, answer, identify, withdrawn
 from foreshock.engine.loading import build_runners, running_order
-from foreshock.engine.runner import MonitorRunner, stored_alerts, withdrawn
+from foreshock.engine.runner import MonitorRunner, stored_alerts
 from foreshock.engine.variants import Variant
 from foreshock.errors import ForeshockError, InputError
 from foreshock.feeds.events import Command
@@ -33,7 +33,6 @@ ACTIVE, CANDIDATE, PREVIOUS = ROLES = ("", "_candidate", "_previous")
 
 MODEL_CHANGE = "ModelChange"
 """The rule of the record that each command leaves among the alerts. It never fires."""
-REFUSED = "refused"
 
 
 class _Model(NamedTuple):
@@ -175,25 +174,12 @@ class Registry:
             f"{r[1:] or 'active'} {version}".strip() for r, version in versions.items()
         )
         identity = command_id(self._desk, command)
-        return Alert(
-            id=identify(identity, time, refusal),
-            incident=identity,
-            desk=self._desk.name,
-            rule=MODEL_CHANGE,
-            monitor=name,
-            key=REFUSED if refusal else command.action,
-            metric="",
-            state="resolved",
-            time=time,
-            since=time,
-            severity="warning" if refusal else "info",
-            route="shadow",
-            scope="feed",
-            summary=f"{name}: {command.action} "
-            + (f"refused: {refusal}" if refusal else f"done; running: {models}"),
-            value=None,
-            threshold=0.0,
-            model_version=versions.get(ACTIVE, ""),
+        key = REFUSED if refusal else command.action
+        outcome = f"refused: {refusal}" if refusal else f"done; running: {models}"
+        summary = f"{name}: {command.action} {outcome}"
+        record = answer(self._desk.name, MODEL_CHANGE, name, key, identity, time, summary)
+        return msgspec.structs.replace(
+            record, id=identify(identity, time, refusal), model_version=versions.get(ACTIVE, "")
         )
 
     def _fingerprint(self) -> str:

@@ -13,12 +13,13 @@ from foreshock.arrays import Ints
 from foreshock.desk import Desk
 from foreshock.desk.rules import Rule, Runbook, Severity
 from foreshock.engine.alarm import Alarm
-from foreshock.engine.alerts import Alert, identify, summarise
+from foreshock.engine.alerts import UNWATCHED, Alert, identify, summarise, withdrawn
 from foreshock.engine.failure import Failure, catching_up, describe, latest_positions
 from foreshock.feeds.events import TICK_FIELDS
 from foreshock.monitors import STALE, Explanation, Input, Monitor, Notice, Reading, View
+from foreshock.monitors.retired import Retired
 from foreshock.monitors.scores import Scoreboard, Scores
-from foreshock.monitors.state import StateGuard
+from foreshock.monitors.state import StateGuard, holds_arrays
 
 _DRIVERS_IN_AN_ALERT = 5
 _NO_ROWS = np.empty(0, np.int64)
@@ -132,10 +133,38 @@ class MonitorRunner:
         keys = board.table.keys[rows]
         scores = self.post(view, Reading(keys, board.table["values"][rows], STALE))
         board.changed = np.union1d(scored, rows)
-        ended = [
-            self._withdraw(rule, key, view.time) for rule, key in list(self.firing) if key in keys
-        ]
+        ended = self.end([(rule, key) for rule, key in self.firing if key in keys], view.time)
         return [scores] if scores else [], ended
+
+    def can_forget(self) -> bool:
+        """Not if it is a plug-in whose own arrays would fall out of line with the series' rows."""
+        monitor = self.monitor
+        is_unaware = self._is_plug_in and type(monitor).forget is Monitor.forget
+        may_be_lost = is_unaware and monitor.keeps_own_state and self._follows_ticks
+        return not (may_be_lost and holds_arrays(monitor.snapshot()))
+
+    def retire(self, view: View, retired: Retired, why: str) -> tuple[list[Scores], list[Alert]]:
+        """Forget some keys. Returns their last scores, which are unknown, and their alerts' ends."""
+        board, keys, scores = self.board, retired.keys_in(self.monitor.scope), []
+        try:
+            self.monitor.forget(view, retired)
+        except Exception as error:
+            scores.append(self.fail(view, error))
+        table, changed = board.table, board.changed
+        rows = np.array(sorted(table.row_of[key] for key in keys & table.row_of.keys()), np.int64)
+        rows = rows[table["status"][rows] != STALE]
+        scores.append(self.post(view, Reading(table.keys[rows], table["values"][rows], STALE)))
+        firing = [(rule, key) for rule, key in self.firing if key in keys]
+        ended = self.end(firing, view.time, f"was retired ({why})")
+        board.changed = changed
+        for part in board, *self.alarms.values():
+            part.drop(keys)
+        return [one for one in scores if one], ended
+
+    def unjudged_alerts(self) -> list[tuple[str, str]]:
+        """The rule and key of each alert that cannot resolve, because its score is unknown."""
+        keys, alarms = self.board.table.keys, self.alarms.items() if self.firing else ()
+        return [(rule, keys[row]) for rule, alarm in alarms for row in alarm.firing_unjudged()]
 
     def _stamp(self, notice: Notice, time: int) -> Notice:
         body = msgspec.json.encode(notice.body, order="sorted").decode()
@@ -148,7 +177,7 @@ class MonitorRunner:
         """The alerts that fire or resolve now."""
         rows = np.arange(len(self.board.table)) if every_key else self.board.changed
         if every_key:
-            yield from self._retire(view.time)
+            yield from self._end_unwatched(view.time)
         for alarm in self.alarms.values():
             rule, keys = alarm.rule, self.board.table.keys
             flipped = {
@@ -239,18 +268,24 @@ class MonitorRunner:
             stage=stage,
         )
 
-    def _retire(self, time: int) -> list[Alert]:
+    def _end_unwatched(self, time: int) -> list[Alert]:
         """Close the alerts that the desk file no longer asks for."""
-        return [
-            self._withdraw(rule, key, time)
-            for rule, key in list(self.firing)
-            if rule not in self.alarms or not self.alarms[rule].watches(key)
+        alarms = self.alarms
+        unwatched = [
+            (rule, key)
+            for rule, key in self.firing
+            if not (rule in alarms and alarms[rule].watches(key))
         ]
+        return self.end(unwatched, time)
 
-    def _withdraw(self, rule: str, key: str, time: int) -> Alert:
-        if rule in self.alarms:
-            self.alarms[rule].forget(key)
-        return withdrawn(self.firing.pop((rule, key)), time)
+    def end(
+        self, firing: Sequence[tuple[str, str]], time: int, why: str = UNWATCHED
+    ) -> list[Alert]:
+        """Close alerts, by rule and key, whatever their scores."""
+        for rule, key in firing:
+            if rule in self.alarms:
+                self.alarms[rule].forget(key)
+        return [withdrawn(self.firing.pop(one), time, why) for one in firing]
 
     def snapshot(self) -> Tree:
         return {
@@ -277,22 +312,6 @@ class MonitorRunner:
 
 def stored_alerts(snapshot: Tree) -> list[Alert]:
     return msgspec.convert(snapshot["firing"], list[Alert])
-
-
-def withdrawn(alert: Alert, time: int) -> Alert:
-    """The end of an alert whose rule or monitor is gone. It makes no claim about the value."""
-    return msgspec.structs.replace(
-        alert,
-        id=identify(alert.incident, "withdrawn"),
-        state="resolved",
-        time=time,
-        value=None,
-        interval=None,
-        drivers=[],
-        input_ages={},
-        notes=[],
-        summary=f"{alert.rule}: {alert.key} is no longer watched by this rule",
-    )
 
 
 def _has_news(view: View, source: Input) -> bool:

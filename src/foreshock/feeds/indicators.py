@@ -1,7 +1,7 @@
 """Slow figures as they are known now: each period's latest publication."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from functools import lru_cache
 
 import msgspec
@@ -50,6 +50,12 @@ class Indicators:
             publications, key=lambda one: (one.time, one.entity, one.series, one.period)
         )
         self.changed = [figure for figure in ordered if self._learn(figure)]
+
+    def drop(self, entities: Collection[str]) -> None:
+        self.changed = [figure for figure in self.changed if figure.entity not in entities]
+        for entity in entities:
+            if self.entities.pop(entity, None):
+                self.refused = 0
 
     def _learn(self, figure: Indicator) -> bool:
         if figure.entity not in self.entities and len(self.entities) >= self._max_entities:

@@ -1,6 +1,6 @@
 """What a desk knows of its prices, or of its rates: daily bars and a status for every key."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from itertools import repeat
 from typing import Any, cast
 
@@ -57,7 +57,9 @@ class Series:
         """The first few keys past the desk's limit, in alphabetical order."""
         self._refused = np.zeros(1, np.int64)
         self.tables = settings
-        self._max_keys = max_keys
+        self.max_keys = max_keys
+        self.short_lives = _NO_ROWS
+        """How long the latest short-lived keys lasted before they ended."""
         self._table = Table(
             closes=Column(np.nan, (depth,)),
             returns=Column(np.nan, (depth,)),
@@ -72,6 +74,7 @@ class Series:
             old_close=Column(late.NO_OLD_CLOSE),
             off_session=Column(bars.NO_TICKS_OFF_SESSION),
             path=Column(NO_PATH),
+            admitted=Column(NEVER),
         )
         self.row_of = self._table.row_of
         # Derived from the desk file, and so never stored.
@@ -136,6 +139,11 @@ class Series:
         return self._table["path"]
 
     @property
+    def admitted(self) -> Ints:
+        """When each key came to the desk."""
+        return self._table["admitted"]
+
+    @property
     def old_closes(self) -> NDArray[Any]:
         return self._table["old_close"]
 
@@ -195,8 +203,9 @@ class Series:
         keys = [self._mapped_keys[code] for code in codes]
         # Sorted, so that a key's row does not depend on which partition was read first.
         if new := sorted({key for key in keys if key not in self.row_of}):
-            room = max(self._max_keys - len(self), 0)
+            room = max(self.max_keys - len(self), 0)
             self._admit(new[:room])
+            self.admitted[len(self) - len(new[:room]) :] = moment
             self.refused_keys = sorted({*self.refused_keys, *new[room:]})[:NAMED]
         batch.rows[codes] = [self.row_of.get(key, bars.REFUSED) for key in keys]
 
@@ -220,6 +229,26 @@ class Series:
         if len(self):
             self.marks, self.changed = bars.unshown(self.feed.marks)
             self.has_news = len(self.changed) > 0
+
+    def drop(self, keys: Collection[str]) -> None:
+        """Forget these keys, after ``settle``. The rows of the others close up."""
+        if (stays := self._table.drop(keys)).all():
+            return
+        self._terms.drop(keys)
+        rows = np.where(stays, np.cumsum(stays) - 1, bars.UNMAPPED)
+        mapped = self._mapped["row"]
+        mapped[:] = np.where(mapped < 0, bars.UNMAPPED, rows[mapped.clip(0)])
+        self.marks, self.changed = self.marks[stays], rows[self.changed[stays[self.changed]]]
+        self.has_news = len(self) > 0
+        self._refused[0], self.refused_keys = 0, []
+        self._splits = {int(rows[row]): one for row, one in self._splits.items() if stays[row]}
+        terms = self._terms["terms"]
+        counts = terms["last_action"] - terms["first_action"]
+        starts = np.cumsum(counts) - counts
+        shifts = np.repeat(terms["first_action"] - starts, counts)
+        self._actions = self._actions[np.arange(len(shifts)) + shifts]
+        terms["first_action"], terms["last_action"] = starts, starts + counts
+        self._assemble(self.feed.batch)
 
     def _map(self, keys: Sequence[str]) -> None:
         # Frames cut from one file or one decoder share a list of keys, which may have grown.
@@ -286,15 +315,17 @@ class Series:
         return days, in_session
 
     def snapshot(self) -> Tree:
-        return self._table.snapshot() | {"refused": self.refused, "refused_keys": self.refused_keys}
+        refusals = {"refused": self.refused, "refused_keys": self.refused_keys}
+        return self._table.snapshot() | refusals | {"short_lives": self.short_lives}
 
     def restore(self, snapshot: Tree) -> None:
         """Take stored bars, whatever depth of window they were kept in."""
         self._admit(snapshot["keys"])
         self._table.restore(snapshot)
-        self._refused[0] = snapshot["refused"] if len(self) >= self._max_keys else 0
+        self._refused[0] = snapshot["refused"] if len(self) >= self.max_keys else 0
         self.refused_keys = snapshot.get("refused_keys", []) if self.refused else []
-        self._max_keys = max(self._max_keys, len(self))
+        self.max_keys = max(self.max_keys, len(self))
+        self.short_lives = snapshot.get("short_lives", _NO_ROWS)
         self.marks = np.zeros(len(self), np.int8)
         stored = snapshot["columns"]
         if "trusted" not in stored["pulse"].dtype.names:  # Written by 0.1.0.

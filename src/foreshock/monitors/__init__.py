@@ -13,6 +13,7 @@ from foreshock.monitors.base import (
 )
 from foreshock.monitors.declarations import Input, Output
 from foreshock.monitors.forecasts import Forecast
+from foreshock.monitors.retired import Retired
 from foreshock.monitors.view import View
 from foreshock.sections import Duration, Section
 from foreshock.table import Column, Table
@@ -34,6 +35,7 @@ __all__ = [
     "Notice",
     "Output",
     "Reading",
+    "Retired",
     "Rule",
     "Runbook",
     "Section",

@@ -11,10 +11,12 @@ from foreshock.archive import Tree
 from foreshock.arrays import Codes, Floats, Ints, Names
 from foreshock.desk.rules import Rule, Severity
 from foreshock.diagnostics import Diagnostic
+from foreshock.feeds.events import TICK_FIELDS
 from foreshock.feeds.series import Series
 from foreshock.monitors.declarations import Input, Output, Scope
 from foreshock.monitors.forecasts import Forecast
-from foreshock.monitors.state import own_tables
+from foreshock.monitors.retired import SERIES_SCOPES, Retired
+from foreshock.monitors.state import own_tables, reachable_tables
 from foreshock.monitors.view import View
 from foreshock.sections import Section
 from foreshock.table import Table
@@ -161,6 +163,25 @@ class Monitor[S = Any]:
     def money_at_stake(self) -> Mapping[str, float]:
         """For a monitor of holdings: the gross exposure to each price, in the desk's currency."""
         return {}
+
+    def depends_on(self) -> Iterable[str]:
+        """The prices and rates that must not retire. By default, those that ``inputs`` names."""
+        return [one.key for one in self.inputs if one.key and one.kind in TICK_FIELDS]
+
+    def forget(self, view: View, retired: Retired) -> None:
+        """Take keys out of its tables, just before they leave the view and later rows move up.
+
+        Only a monitor that keeps keys or rows elsewhere has more to do.
+        """
+        keys, own = retired.keys_in(self.scope), view.scores[view.name_of(self)].table.row_of
+        read = [one.kind for one in self.inputs if one.kind in TICK_FIELDS and not one.key]
+        for table in reachable_tables(self):
+            # One that scores books, say, may still keep a table of prices.
+            is_of_series = self.scope not in SERIES_SCOPES and any(
+                table.row_of.keys() <= view.series(kind).row_of.keys() for kind in read
+            )
+            is_of_series &= table.row_of.keys() != own.keys()
+            retired.remove_from(table, keys | retired.names if is_of_series else keys)
 
     def snapshot(self) -> Tree:
         return {name: table.snapshot() for name, table in self._tables().items()}

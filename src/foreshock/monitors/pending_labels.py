@@ -59,7 +59,7 @@ class PendingBars(PendingLabels):
     def __init__(self, task: Task, width: int, kind: str = "prices", daily: bool = False) -> None:
         # The last bar is provisional, so an outcome rests on the closed ones before it.
         self._task, self._bars, self._kind, self._daily = task, task.bars + 2, kind, daily
-        super().__init__(self._bars, width, price_row=Column(-1))
+        super().__init__(self._bars, width, price_row=Column(-1, row_in=kind))
 
     def advance(
         self, view: View, rows: Ints, numbers: Floats

@@ -1,6 +1,6 @@
 """Scores in columns, and the board that keeps the latest for every key."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -37,7 +37,7 @@ class Scores:
     days: Ints
     """The day of the bar that each row describes."""
     rows: Ints
-    """Each key's row on the monitor's board. It never changes, so it can index a cache."""
+    """Each key's row on the monitor's board. It changes only when a key before it retires."""
     of_own_bars: bool = False
     """Whether each key is a price or a rate, scored because its own bar changed."""
 
@@ -106,6 +106,11 @@ class Scoreboard:
             rows,
             of_own_bars,
         )
+
+    def drop(self, keys: Collection[str]) -> None:
+        stays = self.table.drop(keys)
+        self.changed = (np.cumsum(stays) - 1)[self.changed[stays[self.changed]]]
+        self._followed = {kind: Table(row=Column(-1)) for kind in TICK_FIELDS}
 
     def latest(self, time: int) -> Scores:
         values, status, days = (self.table[column].copy() for column in _COLUMNS[:-1])

@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from foreshock.feeds.series import Series
+from foreshock.monitors.view import View
 from foreshock.table import Table
 
 _LARGEST_WATCHED = 10_000
@@ -22,6 +24,18 @@ def own_tables(monitor: object, *, nested: bool) -> dict[str, Table]:
         if isinstance(part, Table):
             firsts.setdefault(id(part), (path, part))
     return dict(firsts.values())
+
+
+def reachable_tables(monitor: object) -> list[Table]:
+    """Those too that are never stored, such as the caches in Foreshock's own helpers."""
+    return [part for _, part in _parts(monitor, "foreshock") if isinstance(part, Table)]
+
+
+def holds_arrays(stored: Any) -> bool:
+    """Whether a snapshot has any outside its tables. They may follow the rows of a series."""
+    if isinstance(stored, dict):
+        return stored.keys() != {"keys", "columns"} and any(map(holds_arrays, stored.values()))
+    return isinstance(stored, np.ndarray | list | tuple)
 
 
 class StateGuard:
@@ -51,25 +65,25 @@ class StateGuard:
             )
 
 
-def _parts(monitor: object) -> Iterator[tuple[str, Any]]:
-    package = type(monitor).__module__.partition(".")[0]
-    waiting, seen = deque(_members(monitor, package)), {id(monitor)}
+def _parts(monitor: object, *other_packages: str) -> Iterator[tuple[str, Any]]:
+    packages = type(monitor).__module__.partition(".")[0], *other_packages
+    waiting, seen = deque(_members(monitor, packages)), {id(monitor)}
     while waiting:
         path, part = waiting.popleft()
         yield path, part
         if id(part) not in seen:
             seen.add(id(part))
-            waiting += ((f"{path}.{name}", one) for name, one in _members(part, package))
+            waiting += ((f"{path}.{name}", one) for name, one in _members(part, packages))
 
 
-def _members(part: Any, package: str) -> Iterator[tuple[str, Any]]:
+def _members(part: Any, packages: tuple[str, ...]) -> Iterator[tuple[str, Any]]:
     if isinstance(part, dict | list | tuple | set | deque):
         if len(part) <= _LARGEST_WATCHED:
             items = part.items() if isinstance(part, dict) else enumerate(part)
             yield from ((str(name), one) for name, one in items)
-    elif isinstance(part, Table | type) or not hasattr(part, "__dict__"):
+    elif isinstance(part, Table | View | Series | type) or not hasattr(part, "__dict__"):
         return
-    elif isinstance(part, SimpleNamespace) or type(part).__module__.partition(".")[0] == package:
+    elif isinstance(part, SimpleNamespace) or type(part).__module__.partition(".")[0] in packages:
         for name, one in vars(part).items():
             if not isinstance(getattr(type(part), name, None), cached_property):
                 yield name, one

@@ -1,6 +1,6 @@
 """The desk as a monitor sees it in one step."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -35,6 +35,9 @@ class Diagnosis(Protocol):
     def unmatched(self) -> list[Diagnostic]:
         """Names in the desk file that match nothing."""
 
+    def stuck(self) -> list[Diagnostic]:
+        """Pages that cannot resolve, because their scores are unknown."""
+
 
 @dataclass(slots=True)
 class View:
@@ -45,6 +48,8 @@ class View:
     """The latest scores of each running monitor, by its name in the desk file."""
     monitors: Mapping[str, Peer]
     diagnosis: Diagnosis = field(init=False)
+    kept: Callable[[], Container[str]] = frozenset
+    """Gives the prices and rates that the desk file names or a monitor depends on."""
     time: int = NEVER
     afresh: bool = False
     """Whether the desk file or a model has just changed, so that every key is due a score."""

@@ -7,6 +7,7 @@ from foreshock.archive import Tree
 from foreshock.monitors import (
     LIVE,
     Diagnostic,
+    Duration,
     Explanation,
     Input,
     Monitor,
@@ -16,6 +17,7 @@ from foreshock.monitors import (
     Runbook,
     View,
 )
+from foreshock.times import DAY
 
 _NOTES = 5
 
@@ -23,6 +25,7 @@ _NOTES = 5
 class _State(msgspec.Struct):
     faults: list[Diagnostic] = []
     unmatched: list[Diagnostic] = []
+    stuck: list[Diagnostic] = []
     searched: tuple[int, int] = (0, 0)
     """The day and the number of keys when names were last looked up."""
 
@@ -41,6 +44,7 @@ class DeskHealth(Monitor):
         Output("unjudged", "A limit is on a figure that is unknown", "flag"),
         Output("unmatched", "A name in the desk file matches nothing", "flag"),
         Output("failed", "The monitor raised an error, now or in the last hour", "flag"),
+        Output("stuck", "A page cannot resolve, because its score is unknown", "flag"),
     )
     rules = (
         Rule(
@@ -90,6 +94,23 @@ class DeskHealth(Monitor):
                 "and report the traceback to the monitor's authors.",
             ),
         ),
+        Rule(
+            name="AlertStuck",
+            metric="stuck",
+            above=0.5,
+            hold=Duration(4 * DAY),
+            route="data",
+            summary="An alert cannot resolve",
+            runbook=Runbook(
+                what_happened="An alert is firing, and its score has been unknown for four days.",
+                why_it_matters="Nobody knows if it still holds, and it hides the next one: a key "
+                "that is firing does not page again.",
+                how_to_investigate="The notes name its keys. Open one on the desk page: it is "
+                "stale if an input has stopped, and warming if history is short.",
+                what_to_do="Restore the input. If it is gone for good, end the alert with "
+                "`foreshock retire KEY`.",
+            ),
+        ),
     )
 
     def __init__(self, settings: Monitor.Settings) -> None:
@@ -102,7 +123,7 @@ class DeskHealth(Monitor):
         searched = view.day, sum(len(board.table) for board in view.scores.values())
         if searched != state.searched or view.afresh or view.positions:
             state.unmatched, state.searched = view.diagnosis.unmatched(), searched
-        state.faults = view.diagnosis.faults()
+        state.faults, state.stuck = view.diagnosis.faults(), view.diagnosis.stuck()
         if (now := self._flags()) == before:
             return None
         changed = sorted({subject for subject, _ in before ^ now})
@@ -110,12 +131,16 @@ class DeskHealth(Monitor):
         return Reading(changed, np.array(values, np.float64), LIVE)
 
     def explain(self, view: View, key: str, metric: str) -> Explanation:
-        found = self._state.faults + self._state.unmatched
-        notes = [str(one) for one in found if (one.subject, one.kind) == (key, metric)]
+        notes = [str(one) for flag, one in self._found() if (one.subject, flag) == (key, metric)]
         return Explanation(notes=notes[:_NOTES])
 
     def _flags(self) -> set[tuple[str, str]]:
-        return {(one.subject, one.kind) for one in self._state.faults + self._state.unmatched}
+        return {(one.subject, flag) for flag, one in self._found()}
+
+    def _found(self) -> list[tuple[str, Diagnostic]]:
+        state = self._state
+        found: list[tuple[str, Diagnostic]] = [("stuck", one) for one in state.stuck]
+        return found + [(one.kind, one) for one in state.faults + state.unmatched]
 
     def snapshot(self) -> Tree:
         return msgspec.to_builtins(self._state)

@@ -1,10 +1,13 @@
 """Faults in the price and rate feeds themselves."""
 
+from collections.abc import Mapping, Sequence
+
 import numpy as np
 
-from foreshock.arrays import Floats, Ints
+from foreshock.arrays import Floats
+from foreshock.desk.rules import Severity
 from foreshock.feeds.bars import DOUBTED, NO_BAR
-from foreshock.feeds.events import KINDS
+from foreshock.feeds.events import KINDS, TICK_FIELDS
 from foreshock.feeds.freshness import INTRADAY_TICKS
 from foreshock.feeds.series import Series
 from foreshock.monitors import (
@@ -22,15 +25,19 @@ from foreshock.monitors import (
     Table,
     View,
 )
+from foreshock.monitors.health import outages
 from foreshock.times import HOUR, MINUTE, NEVER, format_time
 
 _TICKS_TO_EXPECT_MORE = 3
 _REJECTION_STANDS = HOUR
-_SAME_TIME = MINUTE
 
 
 class Feeds(Monitor):
-    """Flags for each feed, under keys such as ``prices/AAPL``. A feed without faults has no row."""
+    """Flags for each feed, under keys such as ``prices/AAPL``. A feed without faults has no row.
+
+    Five or more series that stop together are one page, under the key `prices` or `rates`. Their
+    own alerts are `info`, as are those of short-lived keys that were expected to end.
+    """
 
     name = "feeds"
     scope = "feed"
@@ -56,7 +63,8 @@ class Feeds(Monitor):
                 how_to_investigate="The notes say how many series stopped with it. Check the "
                 "producer, the topic and the dead letters, and whether the exchange is shut today.",
                 what_to_do="Restore the feed. If the market was shut, give the series its "
-                "`calendar` in the desk file; if it is merely slow, a longer `max_age`.",
+                "`calendar` in the desk file; if it is merely slow, a longer `max_age`. If it "
+                "has ended for good, `foreshock retire KEY` ends its alerts at once.",
             ),
         ),
         Rule(
@@ -103,32 +111,48 @@ class Feeds(Monitor):
                 what_happened="A stream has more keys than `max_keys` or `max_books` allows.",
                 why_it_matters="The keys that came last are not being watched.",
                 how_to_investigate="Look for a producer that puts an id or a time in its keys.",
-                what_to_do="Fix the producer, or raise the limit in the desk file and restart.",
+                what_to_do="Fix the producer, and free places with `foreshock retire`. Or raise the "
+                "limit in the desk file and restart.",
             ),
         ),
     )
 
     def __init__(self, settings: Monitor.Settings) -> None:
         super().__init__(settings)
-        self.reported = Table(flags=Column(0.0, (len(self.outputs),)), stopped_with=Column(0))
+        self.reported = Table(flags=Column(0.0, (len(self.outputs),)), **outages.COLUMNS)
 
     def step(self, view: View) -> Reading | None:
         flags: dict[str, Floats] = {}
         for series in (view.prices, view.rates):
             if series.has_news:
-                flags |= self._faults(series, view.time)
+                flags |= self._faults(view, series)
         for kind in KINDS:
             if kind in view.refusals or kind in self.reported.row_of:
-                flags[kind] = np.array([0.0, 0.0, 0.0, kind in view.refusals])
+                is_out = kind in TICK_FIELDS and len(outages.members(self.reported, kind)) > 0
+                flags[kind] = np.array([is_out, 0.0, 0.0, kind in view.refusals])
         if not flags:
             return None
         keys, values = list(flags), np.array(list(flags.values()))
         rows = self.reported.add(keys)
         news = (self.reported["flags"][rows] != values).any(axis=1)
+        news |= self.reported["began"][rows] == view.time
         self.reported["flags"][rows] = values
         return Reading(self.reported.keys[rows[news]], values[news], LIVE)
 
-    def _faults(self, series: Series, now: int) -> dict[str, Floats]:
+    def triage(
+        self, view: View, rule: Rule, fired: Sequence[str], firing: Sequence[str]
+    ) -> Mapping[str, Severity]:
+        if rule.metric != "silent":
+            return {}
+        table, severities = self.reported, dict[str, Severity]()
+        for key in fired:
+            cause, kind = table["cause"][table.row_of[key]], key.partition("/")[0]
+            if cause == outages.ENDED or (cause in outages.CAUSES.values() and rule.watches(kind)):
+                severities[key] = "info"
+        again = [key for key in firing if table["began"][table.row_of[key]] == view.time]
+        return severities | dict.fromkeys(again, rule.severity)
+
+    def _faults(self, view: View, series: Series) -> dict[str, Floats]:
         # A rejection lapses with time, so the few keys that have one are looked at on every tick.
         doubts, heard = series.doubts, series.pulses["heard"]
         rejected = doubts["rejected_time"] != NEVER
@@ -143,14 +167,15 @@ class Feeds(Monitor):
             keys, silent = f"{series.kind}/" + series.keys[rows], flags[:, 0] > 0
             faults = dict(zip(keys, flags, strict=True))
             own = self.reported.add(keys)
-            if silent.any():
-                self.reported["stopped_with"][own[silent]] = _stopped_with(
-                    series, rows[silent], now
-                )
+            self.reported["cause"][own[~silent]] = outages.ALONE
+            if (is_new := silent & (self.reported["flags"][own, 0] == 0)).any():
+                outages.find_causes(view, series, rows[is_new], self.reported, own[is_new])
         return faults
 
     def explain(self, view: View, key: str, metric: str) -> Explanation:
         kind, _, name = key.partition("/")
+        if not name and metric == "silent" and kind in TICK_FIELDS:
+            return outages.explain(view, kind, self.reported)
         if not name:
             return Explanation(notes=[f"{view.refusals.get(kind, 0)} events were left out."])
         series = view.series(kind)
@@ -177,16 +202,12 @@ class Feeds(Monitor):
                 f"{share} {len(series):,} {kind} stopped within a minute of each other. "
                 "Look for one cause, such as their producer or their topic."
             )
+        if (
+            metric == "silent"
+            and self.reported["cause"][self.reported.row_of[key]] == outages.ENDED
+        ):
+            notes = [*notes[:1], "It seems to have ended, as other short-lived keys have."]
         first_day = pulse["ticks_yesterday"] < INTRADAY_TICKS <= pulse["ticks_today"]
         if metric == "silent" and first_day and not series.settings_of(name).calendar:
             notes.append("It has no calendar and its hours are not learnt yet: it may have closed.")
         return Explanation(input_times={key: struck} if has_bar else {}, notes=notes)
-
-
-def _stopped_with(series: Series, rows: Ints, now: int) -> Ints:
-    """How many other keys were last heard at about the same time as each of these."""
-    arrivals = series.pulses["heard"] + series.pulses["delay"]
-    ordered, own = np.sort(arrivals), arrivals[rows]
-    # Under a short `max_age`, a key that ticked half a minute later may be alive.
-    reach = np.clip((now - own) // 2, 0, _SAME_TIME)
-    return ordered.searchsorted(own + reach, "right") - ordered.searchsorted(own - reach) - 1

@@ -15,12 +15,13 @@ from foreshock.monitors import (
     Monitor,
     Output,
     Reading,
+    Retired,
     Rule,
     Runbook,
     Section,
     View,
 )
-from foreshock.monitors.health.scorecard import Scorecard
+from foreshock.monitors.health.scorecard import Scorecard, without
 from foreshock.text import listed
 
 
@@ -145,6 +146,12 @@ class ModelHealth(Monitor):
             cause = f"no outcome reaches it for {listed(unscored)}, so their skill is not watched"
             fix = "Compare their scores with what happened yourself"
             yield Diagnostic("missing_input", f"monitors.{view.name_of(self)}", cause, fix)
+
+    def forget(self, view: View, retired: Retired) -> None:
+        """Forecasts that wait for a retired key's prices will never mature."""
+        for card in self._cards.values():
+            card.forget(retired)
+        self._stored = {name: without(stored, retired) for name, stored in self._stored.items()}
 
     def snapshot(self) -> Tree:
         return self._stored | {name: card.snapshot() for name, card in self._cards.items()}

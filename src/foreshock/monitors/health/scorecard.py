@@ -2,12 +2,15 @@
 
 import math
 
+import numpy as np
+
 from foreshock.archive import Tree
 from foreshock.arrays import Floats
 from foreshock.feeds.status import STALE, WARMING
 from foreshock.models.track_record import Drift, Tally
 from foreshock.monitors.forecasts import Forecast
 from foreshock.monitors.pending_labels import PendingBars
+from foreshock.monitors.retired import Retired
 from foreshock.monitors.scores import Scoreboard
 from foreshock.monitors.view import View
 
@@ -92,6 +95,10 @@ class Scorecard:
                 self._batch_began = None
         return True
 
+    def forget(self, retired: Retired) -> None:
+        if self._pending is not None:
+            retired.remove_from(self._pending, retired.names)
+
     def snapshot(self) -> Tree:
         return {
             "version": self.version,
@@ -114,3 +121,14 @@ class Scorecard:
             self.inputs.setdefault(name, input_drift()).restore(stored)
         if self._pending is not None and snapshot["unsettled"]:
             self._pending.restore(snapshot["unsettled"])
+
+
+def without(stored: Tree, retired: Retired) -> Tree:
+    """A scorecard's snapshot, as it would have been after ``forget``."""
+    if not (pending := stored["unsettled"]):
+        return stored
+    stays = np.array([key not in retired.names for key in pending["keys"]], np.bool_)
+    columns = {name: column[stays] for name, column in pending["columns"].items()}
+    columns["price_row"] = retired.rows("prices", columns["price_row"])
+    keys = [key for key in pending["keys"] if key not in retired.names]
+    return stored | {"unsettled": {"keys": keys, "columns": columns}}

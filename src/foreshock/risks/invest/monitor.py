@@ -18,6 +18,7 @@ from foreshock.monitors import (
     Notice,
     Output,
     Reading,
+    Retired,
     Table,
     View,
 )
@@ -99,6 +100,10 @@ class Invest(Monitor[InvestSettings]):
         self.shares["announced"][rows[changed]] = answers[changed]
         notices = [self._notice(assessment, index, values[index]) for index in changed.tolist()]
         return Reading(self.shares.keys[rows], values, status, notices=notices)
+
+    def forget(self, view: View, retired: Retired) -> None:
+        self.shares.drop(retired.names)
+        self._universe = Universe(self.settings, self.shares)
 
     def snapshot(self) -> Tree:
         """The universe's tables are rebuilt from the indicators, and so are not stored."""

@@ -10,7 +10,17 @@ from foreshock.archive import Tree
 from foreshock.arrays import Flags, Floats, Ints
 from foreshock.diagnostics import Diagnostic
 from foreshock.feeds.bars import NO_BAR, Days
-from foreshock.monitors import LIVE, STALE, Explanation, Input, Monitor, Output, Reading, View
+from foreshock.monitors import (
+    LIVE,
+    STALE,
+    Explanation,
+    Input,
+    Monitor,
+    Output,
+    Reading,
+    Retired,
+    View,
+)
 from foreshock.risks.portfolio import declarations
 from foreshock.risks.portfolio import track_record as record
 from foreshock.risks.portfolio.admission import admit
@@ -119,6 +129,21 @@ class Portfolio(Monitor[PortfolioSettings]):
             if len(view.prices):
                 yield from self._names.diagnose(view)
             yield from Gaps(self._simulation).diagnose(view)
+
+    def depends_on(self) -> list[str]:
+        quotes, settings = self._quotes, self.settings
+        if not len(held := np.unique(self._holdings.instruments).tolist()):
+            return []
+        rates = [quotes.quotations[one].rate for one in held] + [settings.risk_free]
+        named = [rate for rate in rates if isinstance(rate, str)]
+        return [*quotes.symbols[held], settings.benchmark_symbol, *named]
+
+    def forget(self, view: View, retired: Retired) -> None:
+        """Closed positions stay on record, and wait for their prices as new ones do."""
+        self._quotes.forget(retired)
+        self._simulation.stress_period.forget(retired)
+        self._simulation.history.forget()
+        self._names, self._is_fresh = Names(self._holdings), True
 
     def snapshot(self) -> Tree:
         return {

@@ -13,6 +13,7 @@ from foreshock.feeds.bars import DOUBTED, NO_BAR, REWRITTEN, Days
 from foreshock.feeds.series import Series
 from foreshock.feeds.status import LIVE, STALE
 from foreshock.kernels import in_place_kernel
+from foreshock.monitors.retired import Retired
 from foreshock.monitors.view import View
 from foreshock.risks.portfolio.settings import PortfolioSettings, Quotation
 from foreshock.table import Column, Table
@@ -95,6 +96,11 @@ class Quotes:
         rate_row = UNHEARD if one.rate or one.fault else NOT_NEEDED
         self.routes[row] = UNHEARD, rate_row, one.unit, one.inverted
         self.shocks[row] = self.settings.shocks_of(self.symbols[row], one.currency)
+
+    def forget(self, retired: Retired) -> None:
+        self._routed = -1
+        for kind, leg in LEGS.items():
+            self.routes[leg] = retired.rows(kind, self.routes[leg])
 
     def refresh(self, view: View) -> None:
         prices, rates = view.prices, view.rates

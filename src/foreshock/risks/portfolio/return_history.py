@@ -63,6 +63,10 @@ class ReturnHistory:
             self._built_for = None
         self._held, self._has_windows = held, False
 
+    def forget(self) -> None:
+        """After keys have retired. The benchmark may be one, if nothing is held."""
+        self._built_for = None
+
     def refresh(self, view: View) -> Ints:
         """Returns the instruments whose closed days may have changed: all, with the benchmark's."""
         quotes, holdings = self._quotes, self._holdings

@@ -15,6 +15,7 @@ from foreshock.feeds.cadence import TRADING_DAYS
 from foreshock.feeds.events import TICK_FIELDS
 from foreshock.kernels import in_place_kernel, kernel
 from foreshock.monitors import Input
+from foreshock.monitors.retired import Retired
 from foreshock.monitors.view import View
 from foreshock.risks.portfolio.proxies import loadings, proxy_return
 from foreshock.risks.portfolio.quotes import NOT_NEEDED, UNHEARD, Quotes, close_in_force, converted
@@ -93,6 +94,10 @@ class StressPeriod:
         written = history.returns, history.is_proxied_in_stress
         _write(instruments, quotes.routes, quotes.seeds, legs, market, *written)
         history.changed[instruments] = True
+
+    def forget(self, retired: Retired) -> None:
+        for table in self._tables.values():
+            table.drop(retired.names)
 
     def snapshot(self) -> Tree:
         tables = {kind: table.snapshot() for kind, table in self._tables.items()}

@@ -94,7 +94,8 @@ class MarketShock(Monitor):
         )
 
     def step(self, view: View) -> Reading | None:
-        if len(view.prices) + len(view.rates) < _LEAST_IN_SHOCK:
+        is_few = len(view.prices) + len(view.rates) < _LEAST_IN_SHOCK
+        if is_few and not len(view.scores[view.name_of(self)].table):
             return None
         values, status = _survey(*_columns(view))
         if status == CLOSED:

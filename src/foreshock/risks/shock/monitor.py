@@ -24,6 +24,7 @@ from foreshock.monitors import (
     Monitor,
     Output,
     Reading,
+    Retired,
     Rule,
     Runbook,
     Section,
@@ -189,6 +190,12 @@ class Shock(Monitor["Shock.Settings"]):
             caveat=caveat,
             headline=headline if metric == "strength" else "",
         )
+
+    def forget(self, view: View, retired: Retired) -> None:
+        super().forget(view, retired)
+        for code, kind in enumerate(_KINDS):
+            rows = self._rows[kind] = np.flatnonzero(self._keys["kind"] == code)
+            self._keys["row"][rows] = np.arange(len(rows))
 
     def snapshot(self) -> Tree:
         spending = msgspec.to_builtins(self._budget.spending)
