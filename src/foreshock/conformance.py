@@ -12,7 +12,9 @@ from foreshock.demo.warm_up import simulated_events
 from foreshock.desk import Desk
 from foreshock.engine import Engine, Outcome
 from foreshock.engine.framing import split, stream_frames
-from foreshock.feeds.events import Events, Frame, Ticks
+from foreshock.engine.retirement import DESK, RETIRE
+from foreshock.engine.schedule import LONGEST_DEFERRAL
+from foreshock.feeds.events import TICK_FIELDS, Command, Events, Frame, Ticks
 from foreshock.monitors import Monitor
 from foreshock.times import DAY, format_time
 
@@ -24,10 +26,13 @@ CHECKS = (
     "batches_do_not_matter",
     "a_restart_does_not_matter",
     "the_future_does_not_matter",
+    "a_retired_key_does_not_matter",
     "silence_is_not_calm",
     "it_explains_every_score",
 )
 _RESTARTS = 12
+_PASSING_KEY = "!"
+"""It sorts first, so every other row moves when it retires."""
 _LONG_SILENCE = 6 * 365 * DAY
 
 
@@ -69,6 +74,16 @@ class Conformance:
         end, emitted = self._cut_short
         expected = [entry for entry in self._expected[name] if entry[0] <= end]
         _same(name, expected, emitted[name], "later events are cut off")
+
+    def a_retired_key_does_not_matter(self, name: str) -> None:
+        engine, time, emitted = self._with_a_passing_key
+        if not engine.registry.runners[name].can_forget():
+            raise AssertionError(f"{name} keeps arrays outside its tables; give it a `forget`")
+        expected, found = (
+            [entry for entry in transcript[name] if entry[0] > time]
+            for transcript in (self._expected, emitted)
+        )
+        _same(name, expected, found, "another key has retired, and the rows have moved")
 
     def silence_is_not_calm(self, name: str) -> None:
         """A first metric that flags a fault is raised instead: ``silent`` for every key."""
@@ -132,6 +147,18 @@ class Conformance:
     def _cut_short(self) -> tuple[int, _Transcript]:
         end = self._frames[len(self._frames) * 3 // 4].time
         return end, self._run([split(self._events, end)[0]])
+
+    @cached_property
+    def _with_a_passing_key(self) -> tuple[Engine, int, _Transcript]:
+        """It has one value, in the first step, and is retired half way."""
+        first, middle = self._frames[0].time, self._frames[len(self._frames) // 2].time
+        tick = Ticks.of([(_PASSING_KEY, first, 1.0, False)])
+        command = Command(DESK, RETIRE, middle, {"keys": [_PASSING_KEY]})
+        added = Events(dict.fromkeys(TICK_FIELDS, tick), {"commands": [command]})
+        engine = self._new_engine()
+        frames = stream_frames([Events.join([self._events, added])], self._desk)
+        # A command has the rules meet quiet steps early.
+        return engine, middle + LONGEST_DEFERRAL, _transcript(map(engine.step, frames))
 
     @cached_property
     def _abandoned(self) -> tuple[Engine, Outcome]:

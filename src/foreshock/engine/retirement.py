@@ -73,7 +73,7 @@ class Retirement:
 
     def _needed(self) -> dict[str, str]:
         """Each key that some monitor cannot do without, and why."""
-        needed = {}
+        needed: dict[str, str] = {}
         for name, runner in self._registry.runners.items():
             needed |= dict.fromkeys(runner.monitor.depends_on(), f"{name} depends on it")
         # A position of this very step has yet to reach its monitor.
@@ -140,7 +140,7 @@ class Retirement:
                 return {name}
         if "*" not in word:
             return set()
-        found, alive = set(), set()
+        found, alive = set[str](), set[str]()
         for series in self._series:
             alive.update(series.keys[series.status != STALE])
             found.update(

@@ -144,7 +144,7 @@ class MonitorRunner:
         return not (may_be_lost and holds_arrays(monitor.snapshot()))
 
     def retire(self, view: View, retired: Retired, why: str) -> tuple[list[Scores], list[Alert]]:
-        """Forget some keys. Returns their last scores, which are unknown, and their alerts' ends."""
+        """Forget some keys. Returns their last scores, all unknown, and their alerts' ends."""
         board, keys, scores = self.board, retired.keys_in(self.monitor.scope), []
         try:
             self.monitor.forget(view, retired)
@@ -157,8 +157,9 @@ class MonitorRunner:
         firing = [(rule, key) for rule, key in self.firing if key in keys]
         ended = self.end(firing, view.time, f"was retired ({why})")
         board.changed = changed
-        for part in board, *self.alarms.values():
-            part.drop(keys)
+        board.drop(keys)
+        for alarm in self.alarms.values():
+            alarm.drop(keys)
         return [one for one in scores if one], ended
 
     def unjudged_alerts(self) -> list[tuple[str, str]]:
@@ -270,11 +271,10 @@ class MonitorRunner:
 
     def _end_unwatched(self, time: int) -> list[Alert]:
         """Close the alerts that the desk file no longer asks for."""
-        alarms = self.alarms
         unwatched = [
             (rule, key)
             for rule, key in self.firing
-            if not (rule in alarms and alarms[rule].watches(key))
+            if rule not in self.alarms or not self.alarms[rule].watches(key)
         ]
         return self.end(unwatched, time)
 

@@ -28,12 +28,14 @@ _TOGETHER = DAY // 2
 def ended(series: Series) -> Flags:
     """The keys that have been silent for as long as they lived, and not because a vendor died."""
     rows, pulses = np.arange(len(series)), series.pulses
-    stops, lives = _stops(series), _lives(series)
+    stops = _stops(series)
     silences = stops.max() - stops
-    is_stale = series.status == STALE
-    is_new = (pulses["bar_gap"] == SILENT["bar_gap"]) & ~series.ticks_through_the_day
-    is_lone_value = is_new & (pulses["ticks"] < INTRADAY_TICKS)
-    cadences = np.where(pulses["bar_gap"] == SILENT["bar_gap"], 0, pulses["bar_gap"] * DAY * 7 / 5)
+    if silences.max() < _LEAST_WAIT:
+        return np.zeros(len(series), np.bool_)
+    lives, is_stale = _lives(series), series.status == STALE
+    has_one_bar = pulses["bar_gap"] == SILENT["bar_gap"]
+    is_lone_value = has_one_bar & (pulses["ticks"] < INTRADAY_TICKS)
+    cadences = np.where(has_one_bar, 0, pulses["bar_gap"] * DAY * 7 / 5)
     waits = np.maximum(lives.clip(_LEAST_WAIT, _USUAL_WAIT), _WAIT_IN_BARS * cadences)
     lacks_room = len(series) >= _NEARLY_FULL * series.max_keys
     found = is_lone_value & (silences >= (_LEAST_WAIT if lacks_room else _WAIT_FOR_A_SECOND_BAR))
@@ -61,7 +63,7 @@ def remember_lives(series: Series, rows: Ints) -> None:
 
 
 def _stops(series: Series) -> Ints:
-    return np.maximum(series.pulses["arrived"], series.admitted)
+    return np.maximum(series.pulses["heard"] + series.pulses["delay"], series.admitted)
 
 
 def _births(series: Series) -> Ints:

@@ -111,8 +111,8 @@ class Feeds(Monitor):
                 what_happened="A stream has more keys than `max_keys` or `max_books` allows.",
                 why_it_matters="The keys that came last are not being watched.",
                 how_to_investigate="Look for a producer that puts an id or a time in its keys.",
-                what_to_do="Fix the producer, and free places with `foreshock retire`. Or raise the "
-                "limit in the desk file and restart.",
+                what_to_do="Fix the producer, and free places with `foreshock retire`. Or raise "
+                "the limit in the desk file and restart.",
             ),
         ),
     )
@@ -123,6 +123,7 @@ class Feeds(Monitor):
 
     def step(self, view: View) -> Reading | None:
         flags: dict[str, Floats] = {}
+        self.reported["has_worsened"][:] = False
         for series in (view.prices, view.rates):
             if series.has_news:
                 flags |= self._faults(view, series)
@@ -135,7 +136,7 @@ class Feeds(Monitor):
         keys, values = list(flags), np.array(list(flags.values()))
         rows = self.reported.add(keys)
         news = (self.reported["flags"][rows] != values).any(axis=1)
-        news |= self.reported["began"][rows] == view.time
+        news |= self.reported["has_worsened"][rows]
         self.reported["flags"][rows] = values
         return Reading(self.reported.keys[rows[news]], values[news], LIVE)
 
@@ -149,7 +150,7 @@ class Feeds(Monitor):
             cause, kind = table["cause"][table.row_of[key]], key.partition("/")[0]
             if cause == outages.ENDED or (cause in outages.CAUSES.values() and rule.watches(kind)):
                 severities[key] = "info"
-        again = [key for key in firing if table["began"][table.row_of[key]] == view.time]
+        again = [key for key in firing if table["has_worsened"][table.row_of[key]]]
         return severities | dict.fromkeys(again, rule.severity)
 
     def _faults(self, view: View, series: Series) -> dict[str, Floats]:
@@ -195,7 +196,8 @@ class Feeds(Monitor):
         if metric in ("held", "rejected") and (time := doubt[f"{metric}_time"]) != NEVER:
             value = doubt[f"{metric}_value"]
             notes.insert(-1, f"The {metric} value is {value:.6g}, at {format_time(time)}.")
-        others = self.reported["stopped_with"][self.reported.row_of[key]]
+        own = self.reported.row_of[key]
+        others = self.reported["stopped_with"][own]
         if metric == "silent" and others:
             share = "All" if others + 1 == len(series) else f"{others + 1:,} of the"
             notes.append(

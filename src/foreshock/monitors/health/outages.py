@@ -17,7 +17,7 @@ COLUMNS = {
     "stopped_with": Column(0),
     "cause": Column(ALONE),
     "stopped": Column(NEVER),
-    "began": Column(NEVER),  # for a stream: when its latest outage was noticed
+    "has_worsened": Column(False),  # for a stream: whether an outage was noticed in this step
 }
 _SAME_TIME = MINUTE
 _SAME_OUTAGE = 15 * MINUTE
@@ -41,7 +41,7 @@ def find_causes(view: View, series: Series, rows: Ints, reported: Table, own: In
     if (is_crowded & (stopped > known)).any():
         known = stopped[is_crowded].max()
         stream = reported.add([series.kind])
-        reported["began"][stream] = view.time
+        reported["has_worsened"][stream] = True
     # A thin series turns stale long after the busy ones, and its last tick was earlier than theirs.
     causes = np.where(stopped <= known, CAUSES[series.kind], ALONE)
     reported["cause"][own] = np.where(has_ended, ENDED, causes)
