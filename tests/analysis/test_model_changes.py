@@ -69,7 +69,7 @@ def test_a_change_on_a_running_worker_outlives_it(kafka_broker, tmp_path, candid
     with Rig(kafka_broker.address, tmp_path) as rig:
         desk = ["--config", rig.configure(TABLES, step="100ms", lateness="100ms")]
         worker = rig.start_worker().wait_until_ready()
-        ticks = Ticks.of([("SPREAD", wall_clock(), 2.0, False)])
+        ticks = Ticks.of([(key, wall_clock(), 2.0, False) for key in ("SPREAD", "OLD")])
         publish(rig.desk, ["rates"], [Events({"rates": ticks})])
         assert "shadow done" in run("model", "shadow", "drawn", candidate, *desk)
         candidate.unlink()
@@ -77,7 +77,10 @@ def test_a_change_on_a_running_worker_outlives_it(kafka_broker, tmp_path, candid
             run("model", "rollback", "drawn", *desk)
         assert run("model", "compare", "drawn", *desk).split()[-7:] == ["Stress", *"010101"]
         activated = run("model", "activate", "drawn", *desk)
+        assert "1 key (OLD) retired" in run("retire", "OLD", *desk)
         worker.stop()
         rig.start_worker().wait_until_ready()
+        with pytest.raises(InputError, match="no price or rate is named 'OLD'"):
+            run("retire", "OLD", *desk)
         active_version = activated.partition("active ")[2][:12]
         assert f"candidate {active_version}" in run("model", "rollback", "drawn", *desk)

@@ -15,15 +15,15 @@ from foreshock.dashboards.live import LiveDesk
 from foreshock.engine import Engine
 from foreshock.engine.framing import split, stream_frames
 from foreshock.feeds.events import Command, Events, Indicator, Position
-from foreshock.monitors import CLOSED, Column, Reading, Table
+from foreshock.monitors import Column, Reading, Table
 from foreshock.monitors.state import reachable_tables
 from foreshock.times import DAY, parse_time
 from tests.desks import Run, desk_of, start
 from tests.monitors.full_desk import full_desk, full_events
 from tests.monitors.test_plug_ins import EVENTS, Counter, variant
 
-OF_THE_WHOLE_DESK = ("model_health", "market_shock")
-"""Their records and their alerts rest on every key that the desk has had."""
+OF_THE_WHOLE_DESK = ("shock", "market_shock")
+"""They count the keys. The record of `model_health` rests on all that the desk has had."""
 
 
 def at(text):
@@ -67,25 +67,24 @@ def copies(events, random, until):
     return parts, ends
 
 
-def emitted(outcomes, monitor, after, keys):
-    """Each key's last score at each moment at which it changed, and its alerts."""
-    latest, found = {}, []
-    for outcome in outcomes:
-        for scores in (one for one in outcome.scores if one.monitor == monitor):
-            for key, values, status in zip(scores.keys, scores.values, scores.status, strict=True):
-                if status == CLOSED:  # Any event on a Sunday has the desk show that.
-                    continue
-                now = values.tobytes(), status
-                if latest.get(key) != now and scores.time > after and key in keys:
-                    found.append((scores.time, key, now))
-                latest[key] = now
-        found += [
-            # Which shocks page depends on what the desk's budget has already paid for.
-            (one.time, one.rule, one.key, one.state, one.value)
-            for one in outcome.alerts
-            if one.monitor == monitor and one.time > after and one.key in keys and one.stage == 1
-        ]
-    return found
+def scores_of(outcomes, monitor, after=0):
+    return {
+        (scores.time, key): (values.tobytes(), status)
+        for outcome in outcomes
+        for scores in outcome.scores
+        if scores.monitor == monitor and scores.time > after
+        for key, values, status in zip(scores.keys, scores.values, scores.status, strict=True)
+    }
+
+
+def alerts_of(outcomes, monitor, after, keys):
+    """Which shocks page depends on what the desk's budget has already paid for."""
+    return [
+        (one.time, one.rule, one.key, one.state, one.value)
+        for outcome in outcomes
+        for one in outcome.alerts
+        if one.monitor == monitor and one.time > after and one.key in keys and one.stage == 1
+    ]
 
 
 @pytest.mark.parametrize("seed", range(2))
@@ -110,11 +109,15 @@ def test_the_others_go_on_as_if_the_keys_had_never_been(without_them, seed):
         assert runner.failure is None
         tables = [runner.board.table, *reachable_tables(runner.monitor)]
         assert not [key for table in tables for key in table.keys if key.split("/")[-1] in ends]
-        keys = set(runner.board.table.keys)
-        assert emitted(runs[1], name, 0, keys) == emitted(runs[0], name, 0, keys), name
-        after = last if name in (*OF_THE_WHOLE_DESK, "shock") else 0
+        assert scores_of(runs[1], name) == scores_of(runs[0], name), name
         if name != "model_health":
-            assert emitted(runs[0], name, after, keys) == emitted(expected, name, after, keys), name
+            after, keys = last * (name in OF_THE_WHOLE_DESK), set(runner.board.table.keys)
+            # The further keys' events are further moments at which the desk is scored.
+            assert scores_of(expected, name, after).items() <= scores_of(runs[0], name).items(), (
+                name
+            )
+            assert alerts_of(runs[0], name, after, keys) == alerts_of(expected, name, after, keys)
+    assert [one.alerts for one in runs[1]] == [one.alerts for one in runs[0]]
 
 
 def test_its_alerts_end_as_retired_and_it_comes_back_new():
