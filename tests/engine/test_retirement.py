@@ -68,8 +68,9 @@ def copies(events, random, until):
 
 
 def scores_of(outcomes, monitor, after=0):
+    """Each day's last, since a monitor may score a key in whichever step of the day is first."""
     return {
-        (scores.time, key): (values.tobytes(), status)
+        (scores.time // DAY, key): (values.tobytes(), status)
         for outcome in outcomes
         for scores in outcome.scores
         if scores.monitor == monitor and scores.time > after
