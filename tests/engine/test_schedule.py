@@ -136,3 +136,17 @@ def test_a_hold_that_is_shortened_across_a_restart_does_not_fire_in_the_past():
     after.restore(before.snapshot())
     [alert] = after.step(Frame(stopped + MINUTE, known={})).alerts
     assert alert.time > stopped
+
+
+def test_a_market_that_reopens_pages_no_live_desk_before_it_ticks():
+    """It fell on Friday, and on a little: enough for a second page on another day."""
+    friday = MONDAY + 32 * DAY + 19 * HOUR
+    rows = [("A", MONDAY + n * DAY - 1, 100.0 + n % 2, True) for n in range(1, 33)]
+    prices = [100.0] * 20 + [94.0] * 5 + [93.0, 92.0, 91.0] + [90.5] * 32
+    rows += [("A", friday + n * MINUTE, price, False) for n, price in enumerate(prices)]
+    desk = desk_of('[prices.A]\ncalendar = "XNYS"', ("shock",))
+    engine, outcomes = replayed(Events({"prices": Ticks.of(rows)}), desk)
+    assert alerts_of(outcomes)
+    opens = friday + 3 * DAY - 5 * HOUR - 30 * MINUTE
+    idle = [engine.step(Frame(time - 1)) for time in (friday + DAY, opens, opens + MINUTE)]
+    assert alerts_of(idle) == []

@@ -15,8 +15,9 @@ from numpy.typing import NDArray
 
 from foreshock.arrays import Codes, Ints
 from foreshock.feeds.bars import UNMAPPED, Feed, record, show_overdue
-from foreshock.feeds.freshness import LEAST_PATIENCE, judge
+from foreshock.feeds.freshness import judge
 from foreshock.feeds.marks import CHANGED, DEFERRED, DOUBTED, NOTABLE, REWRITTEN, URGENT, Marks
+from foreshock.feeds.sessions import LEAST_PATIENCE
 from foreshock.feeds.status import STALE
 from foreshock.kernels import in_place_kernel, kernel
 from foreshock.times import FOREVER, MINUTE, NEVER

@@ -11,7 +11,7 @@ from foreshock.feeds.adjustments import divisor
 from foreshock.feeds.asset_classes import BOND, DAILY_VOLATILITIES, VOLATILITY
 from foreshock.feeds.cadence import keeps_slow_cadence
 from foreshock.feeds.doubts import hold, reject, review
-from foreshock.feeds.freshness import LEAST_PATIENCE, hear, is_intraday, trust
+from foreshock.feeds.freshness import hear, is_intraday, trust
 from foreshock.feeds.late import amend
 from foreshock.feeds.marks import (
     CHANGED,
@@ -37,6 +37,7 @@ from foreshock.feeds.screening import (
     may_be_real,
     spread_after,
 )
+from foreshock.feeds.sessions import LEAST_PATIENCE
 from foreshock.feeds.status import LIVE, STALE
 from foreshock.feeds.urgency import jump_limit, patience, urgency
 from foreshock.feeds.wicks import reach
@@ -228,12 +229,11 @@ def _follow(
     by_differences = terms.asset_class == BOND and not is_price
     usual = 0.0 if by_differences else DAILY_VOLATILITIES[terms.asset_class]
     path.rises_only, size = terms.asset_class == VOLATILITY, path.size
-    change_before = path.last_change
+    before = path.last
     follow(path, window, usual, is_intraday(pulse), marks & REWRITTEN != 0)
     if bar[0] > bar[1]:
         # By the time that a daily bar comes, its spike is over and is nothing to wake for.
-        recent_change = max(change_before, path.last_change) * is_intraday(pulse)
-        reach(path, window[0], bar[0], bar[1], recent_change)
+        reach(path, window[0], bar[0], bar[1], before if is_intraday(pulse) else math.nan)
     return urgency(path, size, urgent)
 
 

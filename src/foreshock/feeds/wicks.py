@@ -6,6 +6,7 @@ A lone one is only noted, for an alert that pages no one. Neither becomes an ext
 later moves are measured. The constants were chosen as docs/feeds.md describes.
 """
 
+import math
 from typing import Any
 
 from foreshock.arrays import Floats
@@ -21,10 +22,10 @@ _FURTHEST_FACTOR = 2.0
 
 
 @in_place_kernel
-def reach(path: Any, closes: Floats, high: float, low: float, recent_change: float) -> None:
+def reach(path: Any, closes: Floats, high: float, low: float, before: float) -> None:
     """For a path that has just followed this bar's close.
 
-    ``recent_change`` is the larger of the last two changes between closes, or zero to believe none.
+    ``before`` is the close before it, in units, or NaN if no wick is to be believed.
     """
     ring, close, is_relative = path.extremes, closes[-1], path.is_relative
     if not low <= close <= high:
@@ -44,6 +45,10 @@ def reach(path: Any, closes: Floats, high: float, low: float, recent_change: flo
         if size <= max(abs(path.move), path.lone_wick):
             continue
         path.wick, path.lone_wick = value, size
-        if length <= _CHANGES_IN_A_WICK * recent_change:
+        # Only a move the same way bears it out. The undoing of a bad close is no such move.
+        side = -1.0 if wick < close else 1.0
+        latest = side * change(before, path.last, is_relative)
+        recent = side * change(path.fast_average, path.last, is_relative)
+        if not math.isnan(before) and length <= _CHANGES_IN_A_WICK * max(latest, recent):
             measure(path, value, False)
             path.last_projected, path.lone_wick = path.projected, 0.0

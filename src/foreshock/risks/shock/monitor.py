@@ -99,7 +99,11 @@ class Shock(Monitor["Shock.Settings"]):
         self.model_version = self._next_hour.model.version
         self._budget = Budget(settings.pages_a_year, settings.pages_a_day)
         self._keys = Table(
-            kind=Column(0), row=Column(0), level=Column(USUAL_LEVEL), stage=Column(stages.UNPAGED)
+            kind=Column(0),
+            row=Column(0),
+            level=Column(USUAL_LEVEL),
+            stage=Column(stages.UNPAGED),
+            met=Column(np.nan),
         )
         self._rows = {kind: np.empty(0, np.int64) for kind in _KINDS}
         """For each row of a series, its row in ``_keys``."""
@@ -132,9 +136,14 @@ class Shock(Monitor["Shock.Settings"]):
             return {}
         table, rows = self._keys, self._keys.add([*fired, *firing])
         table["stage"][rows[: len(fired)]] = stages.UNPAGED
+        table["met"][rows[: len(fired)]] = np.nan
         earned = []
         for code, series in enumerate((view.prices, view.rates)):
             if len(own := rows[table["kind"][rows] == code]):
+                # Only a live desk scores a key whose market has reopened and not yet ticked.
+                values = series.paths["value"][table["row"][own]]
+                is_new, table["met"][own] = values != table["met"][own], values
+                own = own[is_new]
                 places = table["row"][own]
                 pages = stages.advance(
                     series.paths, places, table["stage"], own, table["level"], view.time
