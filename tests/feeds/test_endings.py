@@ -114,6 +114,15 @@ def test_a_dead_vendor_is_one_page_and_never_retires_by_itself(others):
     assert {"prices", "prices/V77"} <= {alert.key for alert in engine.firing()}
 
 
+def test_the_page_names_the_keys_that_will_turn_stale_later():
+    gaps = {"FAST": MINUTE, "SLOW": 5 * MINUTE}
+    rows = [row for key, gap in gaps.items() for row in session(named(key, 3), 0, 2.25, gap)]
+    [page] = pages(replay(rows + session(["SPY"], 0, 4, MINUTE))[1])
+    assert page.time < MONDAY + OPEN + 2.25 * HOUR + 7 * MINUTE
+    assert "6 of the 7 prices" in page.summary
+    assert "SLOW2" in page.notes[0]
+
+
 def test_a_second_outage_pages_again_and_the_page_ends_with_the_last_key():
     hours = {"A": 1.25, "B": 4.25, "C": 6.5}
     rows = [

@@ -75,7 +75,7 @@ class Retirement:
         """Each key that some monitor cannot do without, and why."""
         needed: dict[str, str] = {}
         for name, runner in self._registry.runners.items():
-            needed |= dict.fromkeys(runner.monitor.depends_on(), f"{name} depends on it")
+            needed |= dict.fromkeys(runner.depends_on(), f"{name} depends on it")
         # A position of this very step has yet to reach its monitor.
         held = (one.symbol for one in self._view.positions if one.quantity)
         return dict.fromkeys(held, "it is held") | needed

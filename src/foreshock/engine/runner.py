@@ -136,6 +136,13 @@ class MonitorRunner:
         ended = self.end([(rule, key) for rule, key in self.firing if key in keys], view.time)
         return [scores] if scores else [], ended
 
+    def depends_on(self) -> list[str]:
+        try:
+            return list(self.monitor.depends_on())
+        except Exception:
+            logger.exception("desk %s: monitor %s could not name its series", self._desk, self.name)
+            return list(Monitor.depends_on(self.monitor))
+
     def can_forget(self) -> bool:
         """Not if it is a plug-in whose own arrays would fall out of line with the series' rows."""
         monitor = self.monitor
