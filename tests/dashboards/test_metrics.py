@@ -148,3 +148,15 @@ def test_the_largest_moves_come_first_whichever_way_they_go():
     shown.close("2008-09-16", {"UP": 101, "DOWN": 97, "FLAT": 100})
     [monitor] = overview(shown.live.desks["default"])["monitors"]
     assert [row["key"] for row in monitor["rows"]] == ["DOWN", "UP", "FLAT"]
+
+
+def test_a_new_page_is_shown_above_a_graver_one_that_has_long_stood():
+    rules = """
+    rules.Old = { monitor = "rolling", metric = "drawdown", above = 0.02, severity = "critical" }
+    rules.New = { monitor = "rolling", metric = "return", below = -0.05 }
+    """
+    shown = Shown(rules)
+    for day, price in ((15, 100), (16, 97), (17, 97), (18, 85)):
+        shown.close(f"2008-09-{day}", {"ACME": price})
+    firing = overview(shown.live.desks["default"])["firing"]
+    assert [one["rule"] for one in firing] == ["New", "Old", "SharpFall"]

@@ -13,7 +13,7 @@ from foreshock.engine import Alert
 from foreshock.engine.runner import MonitorRunner
 from foreshock.feeds.status import STATUS_NAMES
 from foreshock.monitors import Output
-from foreshock.times import NEVER, SECOND, format_day, format_time
+from foreshock.times import DAY, NEVER, SECOND, format_day, format_time
 
 type Json = dict[str, Any]
 
@@ -25,7 +25,10 @@ def overview(desk: LiveDesk) -> Json:
     engine = desk.engine
     runners = [runner for runner in engine.registry.runners.values() if len(runner.board.table)]
     firing: dict[str, list[Alert]] = {}
-    for alert in by_urgency(engine.firing()):
+    # Whoever was just woken should not have to look under a page that has stood for a month.
+    for alert in sorted(
+        by_urgency(engine.firing()), key=lambda one: (not one.is_page, one.time < engine.time - DAY)
+    ):
         firing.setdefault(alert.rule, []).append(alert)
     return {
         "desk": engine.desk.name,
