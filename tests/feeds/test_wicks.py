@@ -65,8 +65,9 @@ def test_a_spike_that_no_close_bears_out_is_told_once_and_pages_no_one(bar, ever
     assert "touched" in alert.summary
 
 
-def test_a_bad_close_and_its_undoing_do_not_bear_out_a_low():
-    found = shocks(bars((100, 99.3, 99.3), (100, 99.3, 100), (100, 98.5, 98.5), (100, 95.7, 100)))
+@pytest.mark.parametrize("bad", [98.5, 101.5])
+def test_a_bad_close_and_its_undoing_do_not_bear_out_a_low(bad):
+    found = shocks(bars((100, 99.3, 99.3), (100, 99.3, 100), (bad, bad, bad), (100, 95.7, 100)))
     assert not any(alert.is_page for alert in found)
 
 

@@ -229,11 +229,10 @@ def _follow(
     by_differences = terms.asset_class == BOND and not is_price
     usual = 0.0 if by_differences else DAILY_VOLATILITIES[terms.asset_class]
     path.rises_only, size = terms.asset_class == VOLATILITY, path.size
-    before = path.last
     follow(path, window, usual, is_intraday(pulse), marks & REWRITTEN != 0)
     if bar[0] > bar[1]:
         # By the time that a daily bar comes, its spike is over and is nothing to wake for.
-        reach(path, window[0], bar[0], bar[1], before if is_intraday(pulse) else math.nan)
+        reach(path, window[0], bar[0], bar[1], is_intraday(pulse))
     return urgency(path, size, urgent)
 
 

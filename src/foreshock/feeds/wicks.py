@@ -6,7 +6,6 @@ A lone one is only noted, for an alert that pages no one. Neither becomes an ext
 later moves are measured. The constants were chosen as docs/feeds.md describes.
 """
 
-import math
 from typing import Any
 
 from foreshock.arrays import Floats
@@ -22,11 +21,8 @@ _FURTHEST_FACTOR = 2.0
 
 
 @in_place_kernel
-def reach(path: Any, closes: Floats, high: float, low: float, before: float) -> None:
-    """For a path that has just followed this bar's close.
-
-    ``before`` is the close before it, in units, or NaN if no wick is to be believed.
-    """
+def reach(path: Any, closes: Floats, high: float, low: float, may_believe: bool) -> None:
+    """For a path that has just followed this bar's close."""
     ring, close, is_relative = path.extremes, closes[-1], path.is_relative
     if not low <= close <= high:
         return
@@ -45,10 +41,9 @@ def reach(path: Any, closes: Floats, high: float, low: float, before: float) -> 
         if size <= max(abs(path.move), path.lone_wick):
             continue
         path.wick, path.lone_wick = value, size
-        # Only a move the same way bears it out. The undoing of a bad close is no such move.
+        # Only a move the same way bears it out. From the average, since a close may be bad.
         side = -1.0 if wick < close else 1.0
-        latest = side * change(before, path.last, is_relative)
         recent = side * change(path.fast_average, path.last, is_relative)
-        if not math.isnan(before) and length <= _CHANGES_IN_A_WICK * max(latest, recent):
+        if may_believe and length <= _CHANGES_IN_A_WICK * recent:
             measure(path, value, False)
             path.last_projected, path.lone_wick = path.projected, 0.0
