@@ -6,11 +6,13 @@ Needs the data sets that FORESHOCK_TEST_DATA names.
 import os
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from foreshock.analysis.shocks import Pages, beside_baseline
 from foreshock.analysis.tapes import Tape
 from foreshock.desk import parse_desk
+from foreshock.engine.discovery import monitor_types
 from foreshock.files import ReadOptions, Timeline
 from foreshock.replays import engine_for, outcomes
 from foreshock.reports.recorded_closes import Closes, bar_ends, ends_run
@@ -119,25 +121,36 @@ def other_daily(folder):
         print(f"{name} ({table.shape[1]} keys), pages a year: {listed}")
 
 
+def simulated_shares(keys=200, days=500, bars=78):
+    """Five-minute bars with fat tails, overnight gaps, a common factor and shifting volatility."""
+    random = np.random.default_rng(0)
+    opens = pd.bdate_range("2021-01-04", periods=days) + pd.Timedelta("14:35:00")
+    times = np.add.outer(opens.to_numpy(), np.arange(bars) * np.timedelta64(5, "m")).ravel()
+    moods = pd.DataFrame(random.normal(0, 2, (days, keys + 1))).ewm(alpha=0.05, adjust=False).mean()
+    returns = random.standard_t(4, (days, bars, keys + 1)) * 7e-4
+    returns *= np.exp(moods.to_numpy().clip(-1, 1))[:, None]
+    returns[:, 0] *= 5
+    returns = (returns[..., 1:] + 0.8 * returns[..., :1]).reshape(-1, keys)
+    return pd.DataFrame(100 * np.exp(returns.cumsum(axis=0)), times).add_prefix("S")
+
+
 def budgets(folder):
-    closes = table_of(folder / SHARES)
+    closes, coins = table_of(folder / SHARES), closes_of(folder.glob("intraday/*USDT_5m_2022*"))
     desks = {
         "1 share": (closes.iloc[:, :1], (2, 10)),
         "20 shares": (closes.iloc[:, ::30], (12, 50, 200)),
         "589 shares": (closes, (24, 100, 1000)),
-        "Bitcoin, intraday": (
-            closes_of(folder.glob("intraday/BTCUSDT_5m_2022*")),
-            (6, 12, 50),
-        ),
-        "3 coins, intraday": (closes_of(folder.glob("intraday/*USDT_5m_2022*")), (12, 50, 150)),
+        "Bitcoin, intraday": (coins.iloc[:, :1], (6, 12, 50)),
+        "3 coins, intraday": (coins, (12, 50, 150)),
+        "200 simulated shares, intraday": (simulated_shares(), (50, 200, 1000)),
     }
+    unused = monitor_types().keys() - {"shock", "market_shock"}
+    off = "".join(f"[monitors.{name}]\nenabled = false\n" for name in unused)
     for name, (table, asked) in desks.items():
         for number in asked:
-            sent = pages(f"[monitors.shock]\npages_a_year = {number}", prices=table)
-            rates = sent.rule.value_counts() / years_of(table)
-            market = rates.get("MarketShock", 0)
-            total = rates.get("Shock", 0) + market
-            print(f"{name}: asked for {number}, got {total:.1f}, {market:.1f} of them market-wide")
+            sent = pages(f"{off}[monitors.shock]\npages_a_year = {number}", prices=table)
+            got, market = np.array([len(sent), sum(sent.rule == "MarketShock")]) / years_of(table)
+            print(f"{name}: asked for {number}, got {got:.1f}, {market:.1f} of them market-wide")
 
 
 def main():
