@@ -5,6 +5,7 @@ from collections import Counter
 import numpy as np
 import pytest
 
+from foreshock.feeds.urgency import RUNG
 from foreshock.risks.shock.budget import USUAL_LEVEL, Budget
 from foreshock.times import DAY
 from tests.risks.shock.markets import MONDAY, calm, closes, daily, holding, paged, pages, run
@@ -22,7 +23,7 @@ def test_no_flood_gets_far_past_the_budget_or_wastes_it(seed):
     sent = np.array([time for time in times if budget.spend(int(time), *random.random(2) < 0.1)])
     assert max(Counter(sent // DAY).values()) <= a_day
     ahead = np.arange(len(sent)) - (sent - MONDAY) / YEAR * a_year
-    assert (ahead - np.minimum.accumulate(ahead)).max() <= max(a_year / 2, 30)
+    assert (ahead - np.minimum.accumulate(ahead)).max() <= max(a_year * 2 / 3, 40)
     assert len(sent) >= 0.4 * 4 * a_year
 
 
@@ -56,7 +57,17 @@ def test_a_level_falls_with_the_stake_and_the_budget_and_rises_with_spending(see
     while budget.spend(MONDAY, is_critical=False):
         pass
     assert budget.levels(MONDAY, *flags, stakes).mean() > levels.mean()
-    assert (budget.levels(MONDAY + 2 * YEAR, *flags, stakes) == levels).all()
+    assert (budget.levels(MONDAY + 2 * YEAR, *flags, stakes) <= levels + RUNG).all()
+
+
+def test_pages_that_go_unspent_lower_the_levels_but_only_as_far_as_a_shock():
+    def levels_after(asked, days):
+        budget, flags = Budget(asked, 15), np.ones(100, bool)
+        budget.charge(MONDAY, 0)
+        return budget.levels(MONDAY + days * DAY, flags, flags, np.zeros(100))[0]
+
+    assert levels_after(200, 0) > levels_after(200, 30) > levels_after(200, 3000) == USUAL_LEVEL
+    assert levels_after(None, 3000) == levels_after(None, 0)
 
 
 def test_a_holding_pages_for_a_move_that_others_do_not():

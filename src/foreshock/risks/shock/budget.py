@@ -14,6 +14,7 @@ USUAL_PAGES_A_YEAR = 200
 _YEAR = 365 * DAY
 _SHARE_FOR_HOLDINGS = 0.5
 _KEPT_OF_A_DAY = 0.2
+_MOST_GENEROUS = 32
 _LEAST_RESERVE, _RESERVE_IN_YEARS = 10, 1 / 6
 
 # Sizes, and the pages a year that one key gave at each: docs/methods/shock.md. The last of each
@@ -36,7 +37,7 @@ def level_for(pages_a_year: Floats, is_intraday: Flags) -> Floats:
 
 class Spending(msgspec.Struct):
     debt: float = 0.0
-    """Pages beyond those that time has paid for."""
+    """Pages beyond those that time has paid for. Below zero, pages that were asked for in vain."""
     time: int = NEVER
     today: int = 0
     market_pages: int = 0
@@ -56,10 +57,13 @@ class Budget:
         shares = np.full(len(stakes), 1 / max(int(is_active.sum()), 1))
         if stakes.any():
             shares += _SHARE_FOR_HOLDINGS * (stakes / stakes.sum() - shares)
-        caution = np.clip(2 * (1 - self._debt(time) / self._reserve), 0.25, 1)
-        levels = level_for(caution * self.pages_a_year * shares, is_intraday)
+        fullness, pages = self._debt(time) / self._reserve, self.pages_a_year * shares
+        levels = level_for(np.clip(2 * (1 - fullness), 0.25, 1) * pages, is_intraday)
         if not self._is_asked_for:
             levels = np.maximum(levels, USUAL_LEVEL)
+        elif fullness < 0:  # These keys are tamer than those of the table.
+            lower = level_for(_MOST_GENEROUS**-fullness * pages, is_intraday)
+            levels = np.clip(lower, np.minimum(levels, USUAL_LEVEL), levels)
         # Only at these rungs is a move judged at once.
         lowest = min(levels.min(), USUAL_LEVEL)
         return lowest + np.round((levels - lowest) / RUNG) * RUNG
@@ -79,16 +83,17 @@ class Budget:
         return True
 
     def charge(self, time: int, market_pages: int) -> None:
-        """Pay for the market's pages, given their total. They never touch what is kept back."""
+        """Settle up, given the market's total of pages. Those never touch what is kept back."""
         spending, debt = self.spending, self._debt(time)
-        if new := market_pages - spending.market_pages:
-            debt = max(debt, min(debt + new, self._reserve))
-            today = spending.today if time // DAY == spending.time // DAY else 0
-            self.spending = Spending(debt, time, today, market_pages)
+        debt = max(debt, min(debt + market_pages - spending.market_pages, self._reserve))
+        today = spending.today if time // DAY == spending.time // DAY else 0
+        self.spending = Spending(debt, time, today, market_pages)
 
     def _debt(self, time: int) -> float:
-        return still_owed(self.spending.debt, time - self.spending.time, self.pages_a_year)
+        spending = self.spending
+        least = -self._reserve if self._is_asked_for and spending.time != NEVER else 0.0
+        return still_owed(spending.debt, time - spending.time, self.pages_a_year, least)
 
 
-def still_owed(debt: float, elapsed: int, pages_a_year: float) -> float:
-    return max(debt - elapsed / _YEAR * pages_a_year, 0.0)
+def still_owed(debt: float, elapsed: int, pages_a_year: float, least: float = 0.0) -> float:
+    return max(debt - elapsed / _YEAR * pages_a_year, least)

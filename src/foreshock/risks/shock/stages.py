@@ -16,7 +16,7 @@ NEXT_DAY = 23 * HOUR
 """Between two closes, also when the clocks change."""
 _COLLAPSE = -2 / 9
 """A fall by a fifth, as `change` has it."""
-_STILL_MOVING, _ANOTHER_LEG = 2.0, 3.0
+_STILL_MOVING = 2.0
 
 STAGE = np.dtype(
     [
@@ -63,7 +63,7 @@ def _advance(path: Any, stage: Any, level: float, now: int) -> int:
             stage.further *= 2
             return CRITICAL
         else:
-            is_news &= is_another_day and beyond >= _ANOTHER_LEG
+            is_news &= is_another_day and beyond >= SHOCK_SIGMAS
     if not is_news:
         return NOTHING
     stage.time, stage.side, stage.sigma = now, side, path.sigma
