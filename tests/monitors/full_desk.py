@@ -69,12 +69,21 @@ def full_events():
             read_events("prices", prices),
             Events({"prices": ticks(intraday)}, {"indicators": list(country_figures())}),
             read_events("rates", real_rates().loc["2007":"2008"]),
+            read_events("rates", simulated_curve(prices.index)),
             simulate_positions(prices),
             simulate_fundamentals(years),
             split(simulate_claims(), CLAIMS_FROM)[1],
         ]
     )
     return split(everything, END)[0]
+
+
+def simulated_curve(days):
+    """It inverts twice, and its short end misses some days."""
+    slope = 0.5 * np.cos(np.arange(len(days)) / 30) + 0.2
+    curve = pd.DataFrame({"DE1Y": 3.9 - slope, "DE2Y": 4 - slope, "DE10Y": 4.0}, days)
+    curve.iloc[::17, :2] = np.nan
+    return curve + np.random.default_rng(0).normal(0, 0.02, curve.shape)
 
 
 def country_figures():

@@ -9,6 +9,7 @@ from typing import Annotated, Any
 
 import msgspec
 
+from foreshock.desk.curves import parse_curve
 from foreshock.desk.kafka import Kafka
 from foreshock.desk.paging import Paging
 from foreshock.desk.web import Web
@@ -39,6 +40,8 @@ class Desk(Section, frozen=True):
     remembered_claims: Annotated[int, msgspec.Meta(ge=1)] = 500_000
     prices: dict[str, SeriesSettings] = {}
     rates: dict[str, SeriesSettings] = {}
+    curves: dict[str, Any] = {}
+    """For each yield curve, the series at each tenor."""
     history: dict[str, tuple[DeskPath, ...]] = {}
     """Files for each stream, which a new desk reads before its topics."""
     monitors: dict[str, dict[str, Any]] = {}
@@ -57,6 +60,11 @@ class Desk(Section, frozen=True):
             raise ValueError("`step` must be from 100ms to 1d and divide a day evenly, like 5s")
         for kind in sorted(self.history.keys() - set(KINDS)):
             raise ValueError(f"`history` has no stream {kind!r}; {suggest(kind, KINDS)}")
+        for name, table in self.curves.items():
+            try:
+                parse_curve(table)
+            except ValueError as error:
+                raise ValueError(f"curves.{name}: {error}") from None
 
     @property
     def slot(self) -> int:

@@ -32,6 +32,7 @@ from foreshock.feeds.events import Command, Frame, in_time_order
 from foreshock.feeds.indicators import Indicators
 from foreshock.feeds.series import LEAST_DEPTH, Series
 from foreshock.monitors import Explanation, Monitor, Notice, Rule, View
+from foreshock.monitors.curves import Curves
 from foreshock.monitors.scores import Scores
 from foreshock.times import DAY, FOREVER, NEVER, format_time
 
@@ -78,6 +79,7 @@ class Engine:
             self.registry.boards,
             self.monitors,
         )
+        self.view.curves = Curves(desk.curves, self.view.rates, self.view.prices)
         self._ledger = Ledger(desk.remembered_claims, desk.max_books)
         self._feeds: dict[str, Series | Indicators | Ledger] = {
             "prices": self.view.prices,
@@ -240,7 +242,7 @@ class Engine:
             outcome.alerts.extend(departure.alerts)
             outcome.retired.extend(sorted(departure.names))
             # The monitors of the desk's health are woken even if no key is left.
-            news = self._news() | {"refusals", "faults"}
+            news = self._news() | {"curves", "refusals", "faults"}
         if time // DAY != judged // DAY:
             news.add("day")
         news.update(f"commands/{command.monitor}" for command in commands)
@@ -301,6 +303,7 @@ class Engine:
         changes = {
             "prices": view.prices.has_news,
             "rates": view.rates.has_news,
+            "curves": view.curves.has_news,
             "indicators": view.indicators.changed,
             "claims": view.claims,
             "positions": view.positions,

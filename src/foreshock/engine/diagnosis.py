@@ -73,7 +73,7 @@ class Diagnosis:
     def unmatched(self) -> list[Diagnostic]:
         """Names in the desk file that match nothing."""
         desk = self._desk
-        if not (desk.rules or desk.monitors or desk.prices or desk.rates):
+        if not (desk.rules or desk.monitors or desk.prices or desk.rates or desk.curves):
             return []
         found = [*self._unmatched_keys(), *self._reported()]
         return [one for one in found if one.kind == "unmatched"]
@@ -134,6 +134,7 @@ class Diagnosis:
     def _reported(self) -> Iterator[Diagnostic]:
         yield from diagnose_series(self._view.prices)
         yield from diagnose_series(self._view.rates)
+        yield from self._view.curves.diagnose()
         yield from self._ledger.diagnose()
         for runner in self._runners():
             try:

@@ -190,7 +190,8 @@ class Registry:
                 f"{self._declared[name].settings if name in self._declared else ''!r} "
                 f"{[alarm.rule for alarm in runner.alarms.values()]!r}"
                 for name, runner in self.runners.items()
-            )
+            ),
+            *map(repr, self._desk.curves.items()),
         )
 
     def _written(self, name: str) -> dict[str, dict[str, str]]:

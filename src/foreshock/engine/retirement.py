@@ -49,6 +49,7 @@ class Retirement:
         rules = [table.get("keys", ()) for table in desk.rules.values()]
         named = _words([list(desk.prices), list(desk.rates), list(desk.monitors.values()), rules])
         self._named = {key for word in named for key in (word, _unqualified(word))}
+        self._named |= view.curves.declared
         self.swept = NEVER
         """The hour of the latest tick when ended keys were last looked for."""
 

@@ -56,7 +56,7 @@ class MonitorRunner:
         self._is_plug_in = is_plug_in
         self._triages = type(monitor).triage is not Monitor.triage
         self._follows_ticks = bool(monitor.reads) or any(
-            s.kind in TICK_FIELDS for s in monitor.inputs
+            s.kind in (*TICK_FIELDS, "curves") for s in monitor.inputs
         )
         self._watches_the_desk = monitor.scope in ("feed", "model") and not is_plug_in
         self.shows_quiet_steps = monitor.may_skip_steps and not self._watches_the_desk
@@ -128,7 +128,7 @@ class MonitorRunner:
         """After a change of desk file: a market that the monitor no longer scores is unknown."""
         board, scored = self.board, self.board.changed
         rows = np.setdiff1d(np.flatnonzero(board.table["status"] != STALE), scored)
-        if self.monitor.scope != "market" or not len(rows):
+        if self.monitor.scope not in ("market", "curve") or not len(rows):
             return [], []
         keys = board.table.keys[rows]
         scores = self.post(view, Reading(keys, board.table["values"][rows], STALE))

@@ -23,6 +23,7 @@ _TENORS = [
         rf"(?P<curve>US|DE|GB|UK|JP|FR|IT|ES|CA|AU|CH|EU)[-_]?{_LENGTH}(?P<unit>[MY])(?:T=RR)?",
     )
 ]
+_MAY_BE_A_SHARE = re.compile(r"(?:GS\d+|\d+[MY])", re.IGNORECASE)  # Such as 3M
 _YAHOO_TENORS = {"^IRX": 0.25, "^FVX": 5.0, "^TNX": 10.0, "^TYX": 30.0}
 
 
@@ -50,12 +51,14 @@ def is_credit_spread(key: str) -> bool:
     return bool(_CREDIT_SPREAD.fullmatch(bare_name(key)))
 
 
-def tenor_of(key: str) -> Tenor | None:
+def tenor_of(key: str, *, is_price: bool = False) -> Tenor | None:
     """The place of a government yield on its curve. One that names no country is American.
 
     >>> [tuple(tenor_of(key)) for key in ("DGS3MO", "10 Yr", "y6m", "DE2Y", "^TNX")]
     [('US', 0.25), ('US', 10.0), ('US', 0.5), ('DE', 2.0), ('US', 10.0)]
     """
+    if is_price and _MAY_BE_A_SHARE.fullmatch(key):
+        return None
     if years := _YAHOO_TENORS.get(key.upper()):
         return Tenor("US", years)
     for pattern in _TENORS:

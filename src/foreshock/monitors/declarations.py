@@ -7,13 +7,13 @@ from foreshock.desk import suggest
 from foreshock.feeds.events import KINDS, TICK_FIELDS
 
 type Scope = Literal[
-    "instrument", "market", "rate", "country", "book", "portfolio", "feed", "model"
+    "instrument", "market", "rate", "curve", "country", "book", "portfolio", "feed", "model"
 ]
 type Unit = Literal["probability", "fraction", "money", "count", "flag", "number"]
 
 SCOPES, UNITS = get_args(Scope.__value__), get_args(Unit.__value__)
 _KEYED = (*TICK_FIELDS, "indicators")
-_WAKERS = frozenset([*KINDS, "refusals", "faults"])
+_WAKERS = frozenset([*KINDS, "curves", "refusals", "faults"])
 
 
 @dataclass(frozen=True)

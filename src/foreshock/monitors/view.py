@@ -11,6 +11,7 @@ from foreshock.feeds.events import Command, Position
 from foreshock.feeds.indicators import Indicators
 from foreshock.feeds.series import Series
 from foreshock.feeds.status import STALE, WARMING
+from foreshock.monitors.curves import Curves
 from foreshock.monitors.declarations import Input, Output
 from foreshock.monitors.forecasts import Forecast
 from foreshock.monitors.scores import Scoreboard
@@ -48,6 +49,7 @@ class View:
     """The latest scores of each running monitor, by its name in the desk file."""
     monitors: Mapping[str, Peer]
     diagnosis: Diagnosis = field(init=False)
+    curves: Curves = field(init=False)
     kept: Callable[[], Container[str]] = frozenset
     """Gives the prices and rates that the desk file names or a monitor depends on."""
     time: int = NEVER

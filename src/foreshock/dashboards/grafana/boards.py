@@ -20,7 +20,7 @@ from foreshock.dashboards.pace import pace
 _COLUMNS = 24
 _ROW_HEIGHT = 8
 _SCOPES = {
-    "market": ("market", "country", "rate"),
+    "market": ("market", "country", "rate", "curve"),
     "instruments": ("instrument",),
     "portfolio": ("portfolio",),
     "claims": ("book",),

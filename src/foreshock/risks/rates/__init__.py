@@ -1,5 +1,6 @@
 """Yields, spreads and other rates."""
 
 from foreshock.risks.rates.monitor import Rates
+from foreshock.risks.rates.yield_curve import YieldCurve
 
-__all__ = ["Rates"]
+__all__ = ["Rates", "YieldCurve"]
