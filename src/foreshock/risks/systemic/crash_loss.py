@@ -1,6 +1,7 @@
 """What each share may be expected to lose if the market crashes."""
 
 import math
+from collections.abc import Sequence
 from typing import Annotated
 
 import msgspec
@@ -49,7 +50,7 @@ class CrashLoss(Monitor["CrashLoss.Settings"]):
 
     name = "crash_loss"
     may_skip_steps = True
-    inputs = (Input("prices"),)
+    inputs: Sequence[Input] = (Input("prices"),)
     outputs = (
         Output("loss", "The share's expected loss in a crash of the market", "fraction"),
         Output("beta", "Its beta to the market, with recent days counting most"),
