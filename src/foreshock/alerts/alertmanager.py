@@ -195,6 +195,8 @@ def _area(alert: Alert) -> str:
     """Shocks stand apart, since a forecast that has been firing for weeks must not hide one."""
     if alert.rule in ("Shock", "MarketShock"):
         return "shock"
+    if alert.rule == "SystemicStressHigh":  # It lasts for months, so it must inhibit nothing.
+        return "system"
     is_of_the_market = alert.route == "risk" and alert.scope in ("market", "instrument")
     return "market" if is_of_the_market else alert.monitor
 
