@@ -17,8 +17,8 @@ from foreshock.reports.monitor_reference import fullest_desk
 
 PAGE = Path(__file__).parents[1] / "docs" / "default-rules.md"
 GROUPS = (
-    *("shock_pages", "market_alerts", "systemic_stress", "recession"),
-    *("banking_alerts", "fact_alerts"),
+    *("fact_alerts", "shock_alerts", "banking_alerts"),
+    *("market_alerts", "systemic_stress", "recession"),
 )
 COLUMNS = (
     *("Rule", "Severity", "Kind", "Pages a year", "Hit rate", "Chance", "Baseline"),

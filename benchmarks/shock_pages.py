@@ -26,11 +26,15 @@ SHARES = "shares/us_adjusted_close.csv.gz"
 YEAR = pd.Timedelta(days=365)
 
 
-def sent_by(desk, sources):
-    """Whatever would have woken someone, on any route."""
+def alerts_of(desk, sources):
     with Timeline(list(sources.items()), ReadOptions()) as timeline:
         engine = engine_for(parse_desk(desk), timeline, every_step=False)
-        return [one for step in outcomes(engine, timeline) for one in step.alerts if one.is_page]
+        return [one for step in outcomes(engine, timeline) for one in step.alerts]
+
+
+def sent_by(desk, sources):
+    """Whatever would have woken someone, on any route."""
+    return [one for one in alerts_of(desk, sources) if one.is_page]
 
 
 def pages(desk="", **sources):

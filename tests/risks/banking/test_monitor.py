@@ -149,8 +149,9 @@ def test_a_rule_that_asks_for_confidence_waits_for_the_draws():
     assert changes(0.9 * mean, 0.9) == []
 
 
-def test_outcomes_mature_once_both_years_are_dated_and_reweight_the_draws():
-    run = desk(only=(NAME, "model_health"))
+@pytest.mark.parametrize("setting", ["", f"monitors.{NAME}.learn = true"])
+def test_outcomes_mature_once_both_years_are_dated_and_reweight_the_draws_if_asked(setting):
+    run = desk(setting, only=(NAME, "model_health"))
     forecast = last(run, "probability")
     dated = [(country, "banking_crisis_start") for country in ("AAA", "BBB", "CCC")]
     publish(run, "2024-03-01", *((*each, 2023, float(each[0] == "AAA")) for each in dated))
@@ -160,7 +161,7 @@ def test_outcomes_mature_once_both_years_are_dated_and_reweight_the_draws():
     assert run.values("model_health", NAME, "outcomes")[1] == 3
     expected = ((1 - forecast) ** 2 + 2 * forecast**2) / 3
     assert run.values("model_health", NAME, "brier")[1] == pytest.approx(expected)
-    assert run.values("model_health", NAME, "effective_draws")[1] < 199
+    assert (run.values("model_health", NAME, "effective_draws")[1] < 199) == bool(setting)
 
 
 def test_a_new_model_without_a_countrys_series_makes_it_unknown(tmp_path):

@@ -146,6 +146,7 @@ class FuzzyNetworkMonitor(FuzzyMonitor["FuzzyNetworkMonitor.Settings"]):
         Rule(
             name="ForecastHigh",
             metric="probability",
+            severity="info",
             summary="Forecast is high",
             runbook=Runbook(
                 what_happened="One of this desk's models puts its event well above the usual rate.",

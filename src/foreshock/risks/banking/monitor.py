@@ -55,6 +55,9 @@ class BankingCrisis(NetworkMonitor[Banking]):
     """
 
     class Settings(NetworkSettings, frozen=True, kw_only=True):
+        learn: bool = False
+        """Whether matured outcomes reweight the posterior draws. In a back-test it gained
+        nothing."""
         yields: dict[str, YieldKeys] = msgspec.field(
             default_factory=lambda: {"USA": YieldKeys(long="US10Y", short="US3M")}
         )
@@ -74,6 +77,7 @@ class BankingCrisis(NetworkMonitor[Banking]):
             name="BankingCrisisLikely",
             metric="probability",
             confidence=0.9,
+            severity="info",
             summary="A banking crisis is unusually likely",
             runbook=Runbook(
                 what_happened="Nine in ten of the network's posterior draws put the chance of a "

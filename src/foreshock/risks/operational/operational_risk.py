@@ -76,6 +76,7 @@ class OperationalRisk(Monitor["OperationalRisk.Settings"]):
             metric="probability",
             above=0.5,
             clear=0.3,
+            severity="info",
             summary="Conditions favour fraud",
             runbook=Runbook(
                 what_happened="A book's conditions and its claims' scores point to fraud.",
