@@ -45,14 +45,16 @@ def test_a_misspelt_index_is_unmatched_and_a_desk_without_prices_hears_nothing(m
 
 
 @MARKETS
-def test_a_vix_among_the_prices_is_pointed_out(monitor):
-    prices = series("SP500", INDEX) + series("^VIX", [20] * 70)
-    before = start(only=[monitor]).feed(prices=prices)
-    after = start(followed(before, monitor), [monitor]).feed(prices=prices)
-    assert said(after, monitor) == []
-    assert after.values(monitor, "SP500", "probability") != before.values(
-        monitor, "SP500", "probability"
-    )
+@pytest.mark.parametrize(("kind", "key"), [("prices", "^VIX"), ("rates", "VIXCLS")])
+def test_a_vix_binds_by_any_usual_name_on_either_stream(monitor, kind, key):
+    def scores(**streams):
+        streams["prices"] = series("SP500", INDEX) + streams.get("prices", [])
+        run = start(only=[monitor]).feed(**streams)
+        assert said(run, monitor) == []
+        return run.values(monitor, "SP500", "probability")
+
+    usual = scores(rates=series("VIX", [20] * 70))
+    assert scores(**{kind: series(key, [20] * 70)}) == usual != scores()
 
 
 @MARKETS

@@ -230,7 +230,7 @@ class Engine:
         commands: list[Command] = sorted(records.get("commands", ()), key=lambda one: one.time)
         outcome.alerts.extend(registry.obey(commands, time))
         afresh, registry.changed = registry.changed, False
-        view.afresh = afresh
+        view.afresh, view.is_new_day = afresh, time // DAY != judged // DAY
         if afresh:
             view.monitors = self.monitors
 
@@ -243,7 +243,7 @@ class Engine:
             outcome.retired.extend(sorted(departure.names))
             # The monitors of the desk's health are woken even if no key is left.
             news = self._news() | {"curves", "refusals", "faults"}
-        if time // DAY != judged // DAY:
+        if view.is_new_day:
             news.add("day")
         news.update(f"commands/{command.monitor}" for command in commands)
         for name, runner in registry.runners.items():
@@ -258,6 +258,7 @@ class Engine:
         """Score a quiet step, for those who are watching."""
         view = self.view
         view.time, view.is_quiet, view.afresh, view.commands = outcome.time, True, False, []
+        view.is_new_day = False
         for series in self._series:
             series.show()
         news = self._absorb({})

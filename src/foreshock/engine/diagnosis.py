@@ -166,6 +166,8 @@ class Diagnosis:
 
     def _lacks(self, runner: MonitorRunner, source: Input) -> bool:
         view = self._view
+        if source.optional:
+            return False
         if source.kind in TICK_FIELDS:
             return view.row(source) is None if source.key else not len(view.series(source.kind))
         if source.kind == "indicators" and source.key:

@@ -9,6 +9,7 @@ from sklearn.metrics import roc_curve
 
 from foreshock.evaluation.evaluate import Evaluation
 from foreshock.evaluation.metrics import calibration
+from foreshock.evaluation.savings import savings_table
 from foreshock.reports import COLOURS, Report, format_value, write_csv
 
 _COLUMNS = {
@@ -65,10 +66,14 @@ def publish(
     report.text(describe(evaluation))
     report.note(*notes)
     _add_scores(report, evaluation)
+    tables = [score_table(evaluation).rename_axis(None)]
+    for formula in data.baselines if data.is_event else ():
+        tables.append(savings_table(evaluation, formula))
+        report.table(tables[-1].rename_axis("model"), f"Against the {formula}")
     if data.dated:
         _add_history(report, evaluation)
     _add_calibration(report, evaluation)
-    table = score_table(evaluation).rename_axis(None).to_string()
+    table = "\n\n".join(one.to_string() for one in tables)
     return "\n".join([describe(evaluation), *notes, "", table, ""])
 
 

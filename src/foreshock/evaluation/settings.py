@@ -1,6 +1,6 @@
 """A recipe's ``protocol`` and ``[judging]``, and the evaluation that they ask for."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import date
 from typing import Annotated, Literal, get_args
@@ -8,17 +8,26 @@ from typing import Annotated, Literal, get_args
 import msgspec
 import numpy as np
 
+from foreshock.arrays import Floats
 from foreshock.errors import InputError
 from foreshock.evaluation import baselines, splits
 from foreshock.evaluation.baselines import Baseline
 from foreshock.evaluation.dataset import MIN_ROWS, Dataset
-from foreshock.evaluation.evaluate import FLAG_AT, Evaluation, Learner, cross_validate
+from foreshock.evaluation.evaluate import (
+    FLAG_AT,
+    Decisions,
+    Evaluation,
+    Forecaster,
+    Learner,
+    cross_validate,
+)
 from foreshock.evaluation.splits import Split
 from foreshock.times import day_of
 
 type Protocol = Literal[
     "walk_forward", "chronological", "purged_k_fold", "k_fold", "unseen_keys", "trained"
 ]
+WITHHELD = "the same, evidence withheld"
 _YEAR = 365
 
 
@@ -28,7 +37,11 @@ class EvaluationSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True
     test_share: Annotated[float, msgspec.Meta(gt=0, lt=1)] = 0.4
     """Without ``test_from``, the share of the days that they test."""
     test_keys: tuple[str, ...] = ()
-    """The keys that ``unseen_keys`` holds out. By default each of ``folds`` groups in turn."""
+    """The keys that ``unseen_keys`` holds out. By default each of ``folds`` groups in turn.
+
+    Walk-forward and chronological tests are then of these keys alone, and never train on them."""
+    withhold: tuple[str, ...] = ()
+    """Features without which the same fits forecast again, as on a desk that lacks them."""
     refit_years: Annotated[int, msgspec.Meta(ge=1)] = 1
     folds: Annotated[int, msgspec.Meta(ge=2, le=100)] = 5
     embargo_days: Annotated[int, msgspec.Meta(ge=0, le=36500)] = 7
@@ -49,6 +62,10 @@ class EvaluationSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True
         """The learners and the baselines, by default walking forward if the rows are dated."""
         data.refuse_unlearnable()
         split = self.split(data, protocol or ("walk_forward" if data.dated else "k_fold"), seed)
+        if strangers := [name for name in self.withhold if name not in data.features]:
+            raise InputError(f"judging.withhold has {strangers[0]!r}, which is not a feature")
+        if self.withhold:
+            learners = _with_withheld(learners, self.withhold)
         every = {**learners, **baselines.learners(self.baselines, data.is_event, seed)}
         return cross_validate(data, every, split, flag_at=self.flag_at, online=online)
 
@@ -80,4 +97,22 @@ class EvaluationSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True
             starts = np.linspace(first, last, self.folds, endpoint=False, dtype=np.int64)
         fits = [*splits.walk_forward(days, data.settled, starts, embargo)]
         how = f"Walk-forward, {len(fits)} fits" if len(fits) > 1 else "One chronological split"
-        return Split(fits, f"{how}, with an embargo of {embargo} days after each outcome settles")
+        split = Split(fits, f"{how}, with an embargo of {embargo} days after each outcome settles")
+        return splits.on_unseen_keys(split, data, self.test_keys) if self.test_keys else split
+
+
+def _with_withheld(learners: Mapping[str, Learner], unknown: Sequence[str]) -> dict[str, Learner]:
+    """The first learner, and beside it the same fit with these features unknown."""
+    name, learn = next(iter(learners.items()))
+    fitted: list[Forecaster] = []
+
+    def learn_and_keep(rows: Dataset) -> Forecaster:
+        fitted[:] = [learn(rows)]
+        return fitted[0]
+
+    def blinded(test: Dataset) -> Floats | Decisions:
+        blanks = dict.fromkeys(unknown, np.nan)
+        return fitted[0](replace(test, features=test.features.assign(**blanks)))
+
+    both: dict[str, Learner] = {name: learn_and_keep, WITHHELD: lambda _: blinded}
+    return both | {other: one for other, one in learners.items() if other != name}

@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 from sklearn.model_selection import RepeatedStratifiedKFold, TimeSeriesSplit
 
-from foreshock.arrays import Ints
+from foreshock.arrays import Flags, Ints
 from foreshock.desk import suggest
 from foreshock.errors import InputError
 from foreshock.evaluation.dataset import MIN_ROWS, Dataset
@@ -92,18 +92,30 @@ def in_order(data: Dataset, folds: int) -> Split:
 
 def unseen_keys(data: Dataset, tested: Sequence[str], folds: int, seed: int) -> Split:
     """Whole keys are held out, as for a model that will serve markets that it never saw."""
-    key_of, keys = pd.factorize(data.keys, sort=True)
-    if strangers := sorted({*tested} - {*keys}):
-        raise InputError(f"judging.test_keys has {strangers[0]!r}; {suggest(strangers[0], keys)}")
-    if len(keys) <= max(len({*tested}), 1):
-        raise InputError(f"unseen_keys would test all of {listed([*keys])}; leave keys to train on")
+    held, (key_of, keys) = _held_out(data, tested), pd.factorize(data.keys, sort=True)
     if tested:
-        held = np.isin(keys, tested)[key_of]
         fits, which = [Fold(np.flatnonzero(~held), np.flatnonzero(held))], listed(tested)
     else:
         fits = [*grouped_k_fold(key_of, min(folds, len(keys)), seed)]
         which = f"each of {len(fits)} groups of keys"
     return Split(fits, f"Forecasts for {which} come from a fit to the other keys", hindsight=True)
+
+
+def on_unseen_keys(split: Split, data: Dataset, tested: Sequence[str]) -> Split:
+    """The same folds, testing only these keys and never training on them."""
+    held = _held_out(data, tested)
+    folds = [Fold(one.train[~held[one.train]], one.test[held[one.test]]) for one in split.folds]
+    how = f"{split.description}, on {listed(tested)}, which no fit has seen"
+    return replace(split, folds=[fold for fold in folds if len(fold.test)], description=how)
+
+
+def _held_out(data: Dataset, tested: Sequence[str]) -> Flags:
+    key_of, keys = pd.factorize(data.keys, sort=True)
+    if strangers := sorted({*tested} - {*keys}):
+        raise InputError(f"judging.test_keys has {strangers[0]!r}; {suggest(strangers[0], keys)}")
+    if len(keys) <= max(len({*tested}), 1):
+        raise InputError(f"that would test all of {listed([*keys])}; leave keys to train on")
+    return np.isin(keys, tested)[key_of]
 
 
 def refuse_to_shuffle(data: Dataset, instead: str) -> None:

@@ -1,10 +1,11 @@
 """The series that models ask for by name, under the names that their publishers give them."""
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 _SPELLINGS = {
-    "SP500": r"SP500|S&P ?500|\^?(?:GSPC|SPX)",
+    "SP500": r"SP500|S&P ?500|US500|\^?(?:GSPC|SPX)",
     "VIX": r"\^?VIX(?:CLS)?",
     "BAA10Y": r"BAA10YM?",
     "AAA10Y": r"AAA10YM?",
@@ -67,3 +68,13 @@ def tenor_of(key: str, *, is_price: bool = False) -> Tenor | None:
             curve = found.groupdict().get("curve", "US").upper()
             return Tenor(curve, float(found["count"]) / in_a_year)
     return None
+
+
+@lru_cache(maxsize=2**17)
+def identity_of(key: str) -> str | Tenor:
+    """What all the spellings of one series have in common.
+
+    >>> identity_of("DGS10") == identity_of("US10Y"), identity_of("^VIX") == identity_of("VIXCLS")
+    (True, True)
+    """
+    return tenor_of(key) or usual_name(key)

@@ -14,6 +14,7 @@ import numpy as np
 
 from foreshock.arrays import Flags, Floats, Ints
 from foreshock.errors import InputError
+from foreshock.feeds.asset_classes import AssetClass
 from foreshock.feeds.cadence import are_daily
 from foreshock.feeds.window import Days
 from foreshock.kernels import in_place_kernel, kernel
@@ -46,6 +47,11 @@ class ModelInput(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_onl
     """The symbol or series that it is bound to on a desk, unless the desk file says otherwise."""
     max_age_days: Annotated[int, msgspec.Meta(ge=0)] = DAILY_MAX_AGE_DAYS
     """An older value is stale, and its features are unknown."""
+    asset_class: AssetClass | None = None
+    """In place of a key. The task's input is then each price of this class, and any other input is
+    the mean over the rest of the class."""
+    weekdays_before: Annotated[int, msgspec.Meta(ge=0, le=5)] = 0
+    """Only bars dated at least this long before the forecast's own are read."""
 
     @property
     def is_daily(self) -> bool:
@@ -103,6 +109,10 @@ class Feature(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defa
     def is_annualised(self) -> bool:
         return _MEASURES.index(self.measure) >= _WEEKLY_MOVE
 
+    @property
+    def _reads_returns(self) -> bool:
+        return _MEASURES.index(self.measure) >= _TYPICAL_MOVE
+
     def needs_positive(self, kind: str) -> bool:
         """Whether it takes ratios of the closes of these prices or rates."""
         return _RETURN <= _MEASURES.index(self.measure) <= _WEEKLY_MOVE or (
@@ -147,7 +157,7 @@ class Feature(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defa
         """
         decay = 0.5 ** (1 / self.half_life_bars) if self.half_life_bars else 1.0
         code, least = _MEASURES.index(self.measure), self.min_bars or self.bars
-        source = returns if code >= _TYPICAL_MOVE else closes
+        source = returns if self._reads_returns else closes
         return _measure(source, rows, digests, code, self.bars, least, decay)
 
     def of_series(
@@ -157,6 +167,14 @@ class Feature(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defa
         if daily and self.measure != "level":
             rows = _daily_rows(series.days, rows, self.depth - 1)
         return self.of_windows(series.closes, series.returns, rows, digests)
+
+    def as_of(self, series: Series, rows: Ints, days: Ints, declared: ModelInput) -> Floats:
+        """The measure of a desk's bars up to a day for each row. NaN if the last is too old."""
+        if declared.is_daily and self.measure != "level":
+            rows = _daily_rows(series.days, rows, self.depth - 1)
+        bars = series.returns if self._reads_returns else series.closes
+        windows = _until(bars, series.days, rows, days, declared.max_age_days, self.depth)
+        return self.of_windows(windows, windows, np.arange(len(rows)))
 
     def too_slow(self, series: Series, rows: Ints) -> Flags:
         """Whether it looks back over bars that are a week or more apart."""
@@ -186,6 +204,17 @@ class Feature(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defa
 @kernel
 def _daily_rows(days: Days, rows: Ints, bars: int) -> Ints:
     return np.where(are_daily(days, rows, bars), rows, -1)
+
+
+@kernel
+def _until(bars: Floats, days: Days, rows: Ints, until: Ints, max_age: int, depth: int) -> Floats:
+    windows = np.full((len(rows), depth), np.nan)
+    for place, row in enumerate(rows):
+        end = np.searchsorted(days[row], until[place], "right") if row >= 0 else 0
+        if end and until[place] - days[row, end - 1] <= max_age:
+            for back in range(1, min(depth, end) + 1):
+                windows[place, depth - back] = bars[row, end - back]
+    return windows
 
 
 @kernel

@@ -22,11 +22,13 @@ class Input:
 
     ``key`` is a symbol or series of prices, rates or indicators. ``max_age``, in milliseconds,
     makes ``view.status`` call the input stale even while its own feed is keeping to its cadence.
+    Nobody is told that an ``optional`` one is absent.
     """
 
     kind: str
     key: str | None = None
     max_age: int | None = None
+    optional: bool = False
 
     def __post_init__(self) -> None:
         if self.kind not in _WAKERS:

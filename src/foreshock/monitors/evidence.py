@@ -20,6 +20,7 @@ from foreshock.feeds.bars import NO_BAR
 from foreshock.feeds.cadence import TRADING_DAYS
 from foreshock.feeds.series import Series
 from foreshock.feeds.status import LIVE, STALE, WARMING
+from foreshock.feeds.usual_names import identity_of
 from foreshock.kernels import in_place_kernel
 from foreshock.models.features import DIGEST, Feature
 from foreshock.monitors.declarations import Input
@@ -207,6 +208,8 @@ class Score(Source):
     metric: str
     highest: bool = False
     """Whether it is the highest of all that monitor's keys."""
+    home: str = ""
+    """The key that counts in place of the highest, if its score is known."""
 
     @property
     def origin(self) -> str:
@@ -224,9 +227,19 @@ class Score(Source):
         table, column = board.table, board.column(self.metric)
         rows = keys.rows(table.row_of)
         if self.highest:
-            rows = np.full(len(rows), np.fmax(column, -np.inf).argmax())
+            rows = np.full(len(rows), leading_row(table.keys, column, self.home))
         times = np.where(rows < 0, NEVER, table["times"][rows])
         return Observed(column[rows], table["status"][rows], times, table["days"][rows])
+
+
+def leading_row(keys: Names, scores: Floats, home: str) -> int:
+    """That of ``home``, by any of its usual names, if its score is known; else the highest.
+
+    Among a world's indices the highest would always be the wildest, and never the desk's own.
+    """
+    known = np.flatnonzero(~np.isnan(scores)).tolist() if home else []
+    at_home = (row for row in known if identity_of(keys[row]) == identity_of(home))
+    return next(at_home, int(np.fmax(scores, -np.inf).argmax()))
 
 
 class Evidence:

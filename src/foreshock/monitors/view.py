@@ -55,6 +55,8 @@ class View:
     time: int = NEVER
     afresh: bool = False
     """Whether the desk file or a model has just changed, so that every key is due a score."""
+    is_new_day: bool = False
+    """Whether this is the day's first step in which rules are judged."""
     is_quiet: bool = False
     """Whether the scores are only to be shown. A replay may skip such a step."""
     refusals: Mapping[str, int] = field(default_factory=dict)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from datetime import date
+from functools import cache, partial
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -17,6 +18,7 @@ from foreshock.evaluation.dataset import Dataset
 from foreshock.evaluation.identifiers import identifier_reason
 from foreshock.files import read_series
 from foreshock.models.features import Feature, ModelInput
+from foreshock.models.other_markets import latest_known, mean_of_others
 from foreshock.models.rolling import TRADING_DAYS
 from foreshock.models.tasks import Task
 from foreshock.times import day_of
@@ -46,7 +48,7 @@ class InputHistory(ModelInput, frozen=True, kw_only=True):
         return [*self.file] if isinstance(self.file, list) else [self.file]
 
     def as_input(self) -> ModelInput:
-        return ModelInput(kind=self.kind, key=self.key, max_age_days=self.max_age_days)
+        return ModelInput(**{name: getattr(self, name) for name in ModelInput.__struct_fields__})
 
 
 def market_rows(
@@ -67,8 +69,10 @@ def market_rows(
         raise InputError(f"recipe {job.name} uses the input {unknown[0]!r} but does not define it")
     named = {Path(file).name for source in inputs.values() for file in source.files if file}
     own = [path for path in job.data if path.is_file() and path.name not in named]
+    _check_classes(inputs, task)
+    pooled = {name for name in used - {task.input} if inputs[name].asset_class}
     histories = {}
-    for name in sorted(used):
+    for name in sorted(used - pooled):
         source = inputs[name]
         paths = own if own and name == task.input else [job.find(file) for file in source.files]
         reading = job.reading
@@ -77,15 +81,29 @@ def market_rows(
         histories[name] = _read(replace(job, reading=reading), name, source, paths, end)
         if name != task.input and len(histories[name]) > 1:
             raise InputError(f"input {name} needs a column, one of: {', '.join(histories[name])}")
-    shared = {name: next(iter(series.values())) for name, series in histories.items()}
-    rows = Dataset.join(
-        [
-            _rows_of(key, shared | {task.input: series}, inputs, features, task)
-            for key, series in histories[task.input].items()
-        ]
-    )
+    histories |= dict.fromkeys(pooled, histories[task.input])
+    measures = _Measures(histories, inputs, task)
+    rows = Dataset.join([_rows_of(key, measures, features) for key in histories[task.input]])
     wanted = ~np.isnan(rows.outcomes) & rows.features.notna().any(axis=1).to_numpy()
     return rows[wanted & (rows.days >= day_of(start or date.min))]
+
+
+def _check_classes(inputs: Mapping[str, InputHistory], task: Task) -> None:
+    own = inputs[task.input]
+    if own.weekdays_before:
+        raise InputError(f"input {task.input} is the task's, so it cannot have weekdays_before")
+    for name, source in inputs.items():
+        if source.asset_class and (source.key or source.kind != "price"):
+            raise InputError(f"input {name} has an asset_class, so it is prices and has no key")
+        if (
+            name != task.input
+            and source.asset_class
+            and (source.file or source.asset_class != own.asset_class)
+        ):
+            raise InputError(
+                f"input {name} is the mean over the other series of {task.input}, so it needs "
+                "the same asset_class, and no file"
+            )
 
 
 def without_ids(job: Job, path: Path, table: pd.DataFrame) -> pd.DataFrame:
@@ -135,30 +153,47 @@ def _read(
     return histories
 
 
-def _rows_of(
-    key: str,
-    histories: Mapping[str, _History],
-    inputs: Mapping[str, InputHistory],
-    features: Mapping[str, Feature],
-    task: Task,
-) -> Dataset:
-    days, closes = histories[task.input]
+class _Measures:
+    """Each input's measures, as they were known on the days of one of the task's series."""
 
-    def column(feature: Feature) -> Floats:
-        def measure_of(name: str) -> Floats:
-            known, values = histories[name]
+    def __init__(
+        self,
+        histories: Mapping[str, Mapping[str, _History]],
+        inputs: Mapping[str, InputHistory],
+        task: Task,
+    ) -> None:
+        self.histories, self.inputs, self.task = histories, inputs, task
+        self._shared = cache(self._on_own_bars)
+
+    def of(self, feature: Feature, key: str, name: str) -> Floats:
+        source, own = self.inputs[name], self.histories[self.task.input][key][0]
+        if name == self.task.input:
+            return self._on_own_bars(feature, name, key)
+        days, found = latest_known(own, source.weekdays_before), {}
+        for other, (known, _) in self.histories[name].items():
             latest = np.searchsorted(known, days, "right") - 1
-            fresh = (latest >= 0) & (days - known[latest] <= inputs[name].max_age_days)
-            measures = feature.of_history(values, is_rate=inputs[name].kind == "rate")
-            return np.where(fresh, measures[latest], np.nan)
+            fresh = (latest >= 0) & (days - known[latest] <= source.max_age_days)
+            found[other] = np.where(fresh, self._shared(feature, name, other)[latest], np.nan)
+        table = np.array([*found.values()])
+        if not source.asset_class:
+            return np.ravel(table)
+        return mean_of_others(np.nansum(table, axis=0), (~np.isnan(table)).sum(axis=0), found[key])
 
-        return feature.combine(measure_of)
+    def _on_own_bars(self, feature: Feature, name: str, key: str) -> Floats:
+        _, values = self.histories[name][key]
+        return feature.of_history(values, is_rate=self.inputs[name].kind == "rate")
 
+
+def _rows_of(key: str, measures: _Measures, features: Mapping[str, Feature]) -> Dataset:
+    task = measures.task
+    days, closes = measures.histories[task.input][key]
     return Dataset(
         days,
         days[np.minimum(np.arange(len(days)) + task.bars, len(days) - 1)],
         np.full(len(days), key, object),
-        pd.DataFrame({name: column(feature) for name, feature in features.items()}),
+        pd.DataFrame(
+            {n: one.combine(partial(measures.of, one, key)) for n, one in features.items()}
+        ),
         task.outcomes(closes),
         _baselines(task, closes),
     )

@@ -7,18 +7,11 @@ import numpy as np
 
 from foreshock.arrays import Flags
 from foreshock.feeds.events import TICK_FIELDS
+from foreshock.feeds.usual_names import identity_of
 from foreshock.models.features import DAILY_MAX_AGE_DAYS
 from foreshock.monitors import Diagnostic, View
 from foreshock.monitors.evidence import EACH, Bars, Evidence, Keys
 from foreshock.text import listed
-
-_USUAL_NAMES = {
-    "SP500": ("GSPC", "SPX", "US500"),
-    "VIX": ("VIXCLS",),
-    "US10Y": ("DGS10", "TNX"),
-    "US2Y": ("DGS2",),
-}
-"""Vendors' names for the shipped models' inputs. They are suggested, and never bound unasked."""
 
 
 class Ranges(NamedTuple):
@@ -40,9 +33,11 @@ def look_alike(view: View, source: Bars) -> str | None:
     def bare(key: str) -> str:
         return "".join(filter(str.isalnum, key)).upper()
 
-    names = {bare(source.key), *_USUAL_NAMES.get(source.key, ())}
+    def is_alike(key: str) -> bool:
+        return bare(key) == bare(source.key) or identity_of(key) == identity_of(source.key)
+
     keys = ((kind, key) for kind in TICK_FIELDS for key in view.series(kind).row_of)
-    found = {f"{kind}/{key}" for kind, key in keys if bare(key) in names}
+    found = {f"{kind}/{key}" for kind, key in keys if is_alike(key)}
     return min(found - {str(source)}, default=None)
 
 

@@ -1,17 +1,15 @@
 """Trained fuzzy networks, bound to a desk's prices and rates."""
 
-import math
 from collections.abc import Iterable, Mapping, Sequence
 
 import msgspec
 import numpy as np
 
 from foreshock.archive import Tree
-from foreshock.arrays import Floats, Ints
+from foreshock.arrays import Codes, Floats, Ints
 from foreshock.feeds.bars import NO_BAR
 from foreshock.models.fuzzy_network import FuzzyNetwork, Levels, load_model
 from foreshock.monitors import (
-    LIVE,
     STALE,
     Diagnostic,
     Explanation,
@@ -26,7 +24,7 @@ from foreshock.monitors import (
 from foreshock.monitors.evidence import EACH, Keys
 from foreshock.monitors.forecasts import Forecast, shares_outside
 from foreshock.monitors.networks.discrete import Beliefs, explain_key
-from foreshock.monitors.networks.model_inputs import ModelEvidence, horizon
+from foreshock.monitors.networks.model_inputs import ModelEvidence, as_table, horizon
 from foreshock.monitors.pending_labels import PendingBars
 from foreshock.sections import DeskPath
 from foreshock.times import NEVER
@@ -119,9 +117,9 @@ class FuzzyMonitor[S](Monitor[S]):
 
 
 class FuzzyNetworkMonitor(FuzzyMonitor["FuzzyNetworkMonitor.Settings"]):
-    """One score from a model that ``foreshock train`` wrote.
+    """The scores of a model that ``foreshock train`` wrote.
 
-    A model with a task needs that task's own series, and takes its status and its key from it.
+    A model with a task scores that task's own series, or each price of the class that it names.
     Any other input that is absent, stale or short of bars is left unobserved. Its rule has the
     ``alert`` levels of the model's recipe; without them it fires at three times the base rate's
     odds, and clears at twice.
@@ -168,7 +166,6 @@ class FuzzyNetworkMonitor(FuzzyMonitor["FuzzyNetworkMonitor.Settings"]):
         if not evidence.sources or (task and subject is None):
             raise ValueError("the model is left with no series to forecast from")
         super().__init__(settings, model, evidence)
-        self._key = subject.key if subject else model.target
         self._pending = None
         if task and subject:
             self.history_bars = max(evidence.depth, task.bars + 2)
@@ -176,17 +173,27 @@ class FuzzyNetworkMonitor(FuzzyMonitor["FuzzyNetworkMonitor.Settings"]):
                 self._pending = PendingBars(task, len(design.features), subject.kind, subject.daily)
 
     def all_keys(self, view: View) -> Keys:
-        return Keys([self._key])
+        if self.evidence.subject is None:
+            return Keys([self.model.target])
+        return self.evidence.subjects(view, self.evidence.subject_rows(view))
 
     def step(self, view: View) -> Reading | None:
-        status, day = self._status_and_day(view)
-        if day is None:
+        if not len((keys := self.all_keys(view)).names):
             return None
-        keys, days, scores = self.all_keys(view), np.array([day]), np.full((1, 2), np.nan)
+        if not self.evidence.is_due(view):
+            return None
         values = self.evidence.values(view, keys)
-        self._learn(view, values)
-        if status != STALE and self._suffices(known := _known(values)):
-            scores[0] = self.score(keys, days, values, view.day)[0], len(known) / len(values)
+        status, days = self._status_and_days(view, keys)
+        if days[0] == NO_BAR:
+            return None
+        table = as_table(values, len(days))
+        self._learn(view, keys, table)
+        scores, known = np.full((len(days), 2), np.nan), ~np.isnan(table)
+        if (scored := (status != STALE) & self.evidence.suffices(known)).any():
+            some = dict(zip(values, table[scored].T.copy(), strict=True))
+            names = np.asarray(keys.names, object)[scored]
+            scores[scored, 0] = self.score(Keys(names), days[scored], some, view.day)
+            scores[scored, 1] = known[scored].mean(axis=1)
         return Reading(keys.names, scores, status, days)
 
     def snapshot(self) -> Tree:
@@ -198,36 +205,31 @@ class FuzzyNetworkMonitor(FuzzyMonitor["FuzzyNetworkMonitor.Settings"]):
         if self._pending is not None and network.get("version") == self.model_version:
             self._pending.restore(snapshot.get("_pending") or _migrated(snapshot["_unsettled"]))
 
-    def _status_and_day(self, view: View) -> tuple[int, int | None]:
+    def _status_and_days(self, view: View, keys: Keys) -> tuple[Codes, Ints]:
         """Those of the task's series, or else of the freshest input."""
-        statuses, days, subject = set(), [], self.evidence.subject
-        for source in [subject.input] if subject else self.inputs:
-            if (row := view.row(source)) is not None:
-                statuses.add(view.status(source))
-                days.append(int(view.series(source.kind).days[row, -1]))
-        status = LIVE if LIVE in statuses else min(statuses - {STALE}, default=STALE)
-        return status, max(days, default=None)
+        if subject := self.evidence.subject:
+            found = subject.observe(view, keys)
+            return found.status, found.days
+        each = [source.observe(view, keys) for source in self.evidence.sources.values()]
+        heard = [one for one in each if one.days[0] != NO_BAR]
+        status = min({one.status[0] for one in heard} - {STALE}, default=STALE)
+        return np.full(1, status, np.int8), np.array([max(one.days[0] for one in each)])
 
-    def _suffices(self, known: list[str]) -> bool:
-        return bool(known) and {*known}.issuperset(self.evidence.needed)
-
-    def _learn(self, view: View, values: Mapping[str, Floats]) -> None:
-        """Keep this bar's features, and count the bar whose outcome has just become known."""
+    def _learn(self, view: View, keys: Keys, table: Floats) -> None:
+        """Keep these bars' features, and count the bars whose outcomes have just become known."""
         if self._pending is None or self._online is None or self.evidence.subject is None:
             return
-        row = self._pending.add([self._key])
-        self._pending["price_row"][row] = view.row(self.evidence.subject.input)
-        features = np.tile(np.concatenate(list(values.values())), (len(self._pending), 1))
-        if settled := self._pending.advance(view, row, features):
+        rows = self._pending.add(keys.names)
+        self._pending["price_row"][rows] = self.evidence.subject.rows(view, keys)
+        features = np.full((len(self._pending), table.shape[1]), np.nan)
+        features[rows] = table
+        if settled := self._pending.advance(view, rows, features):
             _, past, outcomes = settled
-            case = dict(zip(values, past.T, strict=True))
-            if self._suffices(_known(case)):
-                self._online.learn(self.model.evidence(case | {self.model.target: outcomes}))
+            if (usable := self.evidence.suffices(~np.isnan(past))).any():
+                cases = dict(zip(self.evidence.features, past[usable].T, strict=True))
+                cases[self.model.target] = outcomes[usable]
+                self._online.learn(self.model.evidence(cases))
                 self.model = FuzzyNetwork(self._online.network, self.model.design)
-
-
-def _known(values: Mapping[str, Floats]) -> list[str]:
-    return [name for name, value in values.items() if not math.isnan(value[0])]
 
 
 def _migrated(old: Tree) -> Tree:

@@ -14,7 +14,7 @@ from foreshock.risks.invest.accounts import year_of
 from foreshock.risks.invest.analyst import Analyst
 from foreshock.risks.invest.ratios import EARNINGS_YEARS, Comparison, compare, failed_screens
 from foreshock.risks.invest.universe import PUBLISHED_FIGURES, Universe
-from foreshock.risks.portfolio.stress_period import highest_probability
+from foreshock.risks.portfolio.stress_period import stress_probability
 from foreshock.times import DAY, format_day
 
 
@@ -34,7 +34,7 @@ class Assessment:
         if settings.systematic_risk:
             comparisons["systematic_risk"] = Comparison(self.figures.beta, ones)
         if settings.stress_monitor:
-            stress = highest_probability(view, settings.stress_monitor) * ones
+            stress = stress_probability(view, settings.stress_monitor) * ones
             comparisons["market_stress"] = Comparison(stress, settings.stress_threshold * ones)
         self.evidence = analyst.evidence(comparisons)
         self.screens = failed_screens(self.figures, settings.beta_limit)

@@ -13,7 +13,7 @@ from foreshock.risks.invest.settings import InvestSettings
 from foreshock.risks.invest.universe import PUBLISHED_FIGURES, Universe
 from foreshock.risks.portfolio.names import spelling_fix
 from foreshock.risks.portfolio.settings import matches_any
-from foreshock.risks.portfolio.stress_period import highest_probability
+from foreshock.risks.portfolio.stress_period import stress_probability
 from foreshock.text import folded, listed
 
 _TABLE = "monitors.invest"
@@ -115,7 +115,7 @@ def _gaps(view: View, universe: Universe) -> Iterator[Diagnostic]:
         "the market has published no recent {}" + unobserved,
         f"Publish them for the entity {settings.market}",
     )
-    if settings.stress_monitor and np.isnan(highest_probability(view, settings.stress_monitor)):
+    if settings.stress_monitor and np.isnan(stress_probability(view, settings.stress_monitor)):
         cause = f"{settings.stress_monitor} gives no probability, so stress is left unobserved"
         yield Diagnostic("missing_input", _TABLE, cause, "Give that monitor its inputs")
     yield from _about(

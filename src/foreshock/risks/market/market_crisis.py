@@ -8,17 +8,16 @@ import numpy as np
 from msgspec.structs import replace
 
 from foreshock.archive import Tree
-from foreshock.arrays import Floats
+from foreshock.arrays import Floats, Names
 from foreshock.models.bnn.model import Market
 from foreshock.models.bnn.posterior import summarise
 from foreshock.monitors import STALE, Diagnostic, Explanation, Output, Reading, Rule, Runbook, View
-from foreshock.monitors.evidence import Keys
-from foreshock.monitors.networks.model_inputs import ModelEvidence, horizon
+from foreshock.monitors.evidence import EACH, Keys
+from foreshock.monitors.networks.model_inputs import ModelEvidence, as_table, horizon
 from foreshock.monitors.networks.neural import NetworkMonitor, NetworkSettings, headline, load_model
 from foreshock.monitors.pending_labels import PendingBars
 
 _DISAGREEING_ODDS = 2.0
-_ONLY_ROW = np.zeros(1, np.int64)
 _COMPARISON = (
     Output("odds_ratio", "Odds over their usual level, as a multiple of the other model's"),
     Output(
@@ -28,7 +27,7 @@ _COMPARISON = (
 
 
 class MarketCrisis(NetworkMonitor[Market]):
-    """The chance of a deep fall in the index, and how sure the model is of it.
+    """The chance of a deep fall in each index, and how sure the model is of it.
 
     It needs 60 bars of the index. Any other input that is absent or stale widens the interval.
     """
@@ -78,37 +77,39 @@ class MarketCrisis(NetworkMonitor[Market]):
         index = self.evidence.subject
         if index is None or index.kind != "prices":
             raise ValueError(f"the input {task.input} must be bound to a price")
-        self._index, self._key = index.input, index.key
-        self._needed = [self.features.index(name) for name in self.evidence.needed]
+        self._index = index
         self.inputs = self.evidence.inputs
         self.reads = (settings.compare_with,)
         self.history_bars = max(self.evidence.depth, task.bars + 2)
         if self.forecast:
-            self.forecast.task, self.forecast.price = task, self._key
+            self.forecast.task = task
         self._unsettled = PendingBars(task, len(self.features), daily=index.daily)
 
     def step(self, view: View) -> Reading | None:
-        price_row = view.row(self._index)
-        if price_row is None:
+        if not len(price_rows := self.evidence.subject_rows(view)):
             return None
-        if not self.seen.row_of:
-            self.seen.add([self._key])
-            self._unsettled.add([self._key])
-            self._unsettled["price_row"][0] = price_row
-        status, values = view.status(self._index), self.seen["values"]
-        np.concatenate([*self.evidence.values(view, Keys([self._key])).values()], out=values[0])
-        known = np.isfinite(values[0]).tolist()
-        self.seen["trust"][0] = known
-        if settled := self._unsettled.advance(view, _ONLY_ROW, values):
-            days, past, outcomes = settled
-            self.learn(days.astype(np.int64), past, np.ones(past.shape), outcomes)
-        if status != STALE and any(known) and all(known[place] for place in self._needed):
-            scores = self.score(slice(None))
-            scores[0, -len(_COMPARISON) :] = self._compare(view, scores[0])
-        else:
-            scores = np.full((1, len(self.outputs)), np.nan)
-        day = view.prices.days[price_row : price_row + 1, -1].astype(np.int64)
-        return Reading([self._key], scores, status, day)
+        other = view.scores.get(self.settings.compare_with)
+        if not (self.evidence.is_due(view) or (other and len(other.changed))):
+            return None
+        keys = self.evidence.subjects(view, price_rows)
+        values = as_table(self.evidence.values(view, keys), len(price_rows))
+        rows, known = self.seen.add(keys.names), np.isfinite(values)
+        self.seen["values"][rows], self.seen["trust"][rows] = values, known
+        if self.settings.learn:
+            self._unsettled.follow(self.seen.keys)
+            self._unsettled["price_row"][rows] = price_rows
+            if settled := self._unsettled.advance(view, rows, self.seen["values"]):
+                days, past, outcomes = settled
+                self.learn(days.astype(np.int64), past, np.ones(past.shape), outcomes)
+        index, scores = (
+            self._index.observe(view, keys),
+            np.full((len(rows), len(self.outputs)), np.nan),
+        )
+        if (scored := (index.status != STALE) & self.evidence.suffices(known)).any():
+            found = self.score(rows[scored])
+            found[:, -len(_COMPARISON) :] = self._compare(view, self.seen.keys[rows[scored]], found)
+            scores[scored] = found
+        return Reading(keys.names, scores, index.status, index.days)
 
     def explain(self, view: View, key: str, metric: str) -> Explanation:
         explanation, evidence = super().explain(view, key, metric), self.evidence
@@ -118,7 +119,8 @@ class MarketCrisis(NetworkMonitor[Market]):
             if math.isnan(value[0])
         ]
         if (row := self.seen.row_of.get(key)) is not None:
-            ratio, disagrees = self._compare(view, summarise(self.seen["probabilities"][[row]])[0])
+            summary = summarise(self.seen["probabilities"][[row]])
+            [[ratio, disagrees]] = self._compare(view, self.seen.keys[[row]], summary)
             if disagrees == 1:
                 other = self.settings.compare_with
                 notes.append(
@@ -128,27 +130,29 @@ class MarketCrisis(NetworkMonitor[Market]):
 
     def diagnose(self, view: View) -> Iterable[Diagnostic]:
         place = f"monitors.{view.name_of(self)}"
-        return self.evidence.diagnose(view, place, Keys([self._key]), self.ranges, {})
+        keys = self.evidence.subjects(view, self.evidence.subject_rows(view))
+        return self.evidence.diagnose(view, place, keys, self.ranges, {})
 
     def restore(self, snapshot: Tree) -> None:
         """Forecasts of another index cannot be settled by this one's prices."""
-        if snapshot["seen"]["keys"] in ([], [self._key]):
+        if self._index.key == EACH or snapshot["seen"]["keys"] in ([], [self._index.key]):
             super().restore(snapshot)
 
-    def _compare(self, view: View, scores: Floats) -> tuple[float, float]:
+    def _compare(self, view: View, keys: Names, scores: Floats) -> Floats:
         """Each model's odds count against its own base rate: their years or tasks may differ."""
-        name = self.settings.compare_with
+        name, found = self.settings.compare_with, np.full((len(keys), len(_COMPARISON)), np.nan)
         other = view.monitors[name].forecast if name in view.monitors else None
         if self.forecast is None or other is None or not other.base_rate:
-            return math.nan, math.nan
-        theirs = view.scores[name].value(self._key, other.metric)
-        if not 0 < theirs < 1:
-            return math.nan, math.nan
-        implied = _odds(theirs) / _odds(other.base_rate) * _odds(self.model.fitting.base_rate)
-        mean, _, lower, upper = scores[:4].tolist()
-        ratio = _odds(mean) / implied
-        far = not 1 / _DISAGREEING_ODDS < ratio < _DISAGREEING_ODDS
-        return ratio, float(far and not lower <= implied / (1 + implied) <= upper)
+            return found
+        for place, (mean, _, lower, upper) in enumerate(scores[:, :4].tolist()):
+            if 0 < (theirs := view.scores[name].value(keys[place], other.metric)) < 1:
+                implied = (
+                    _odds(theirs) / _odds(other.base_rate) * _odds(self.model.fitting.base_rate)
+                )
+                ratio = _odds(mean) / implied
+                far = not 1 / _DISAGREEING_ODDS < ratio < _DISAGREEING_ODDS
+                found[place] = ratio, far and not lower <= implied / (1 + implied) <= upper
+        return found
 
 
 def _odds(probability: float) -> float:

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 import msgspec
 
 from foreshock.errors import InputError
-from foreshock.evaluation.dataset import Dataset
+from foreshock.evaluation.dataset import MIN_ROWS, Dataset
 from foreshock.evaluation.evaluate import Learner
 from foreshock.evaluation.report import publish
 from foreshock.evaluation.settings import EvaluationSettings
@@ -21,9 +21,6 @@ from foreshock.training.bnn.variational import NetworkRecipe
 from foreshock.training.markets import InputHistory, market_rows
 from foreshock.training.recipes import Job
 
-_MOST_ROWS = 3000
-"""Neighbouring days are near copies, so a longer history is thinned and its rows weigh more."""
-
 
 class Recipe(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     task: Task
@@ -33,6 +30,8 @@ class Recipe(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=Tr
     """Whether a higher value of a feature is expected to raise the risk or to lower it."""
     start: date | None = None
     end: date | None = None
+    most_rows: Annotated[int, msgspec.Meta(ge=MIN_ROWS, le=1_000_000)] = 3000
+    """Neighbouring days are near copies, so a longer history is thinned and its rows weigh more."""
     network: NetworkRecipe = NetworkRecipe()
     protocol: Literal["walk_forward", "chronological", "purged_k_fold", "unseen_keys"] | None = None
     judging: EvaluationSettings = EvaluationSettings()
@@ -81,4 +80,4 @@ def _fit(
     rows: Dataset, recipe: Recipe, advance: Callable[[float], None] = lambda steps: None
 ) -> Fitted:
     signs = {name: recipe.signs.get(name, 0) for name in recipe.features}
-    return Fitted.to(rows, signs, recipe.network, advance, _MOST_ROWS)
+    return Fitted.to(rows, signs, recipe.network, advance, recipe.most_rows)

@@ -19,7 +19,8 @@ class Condition(Section, frozen=True, kw_only=True):
     monitor: str | None = None
     metric: str = "probability"
     key: str | None = None
-    """The monitor's key. The default is the book, and `*` is the highest of all."""
+    """The monitor's key. The default is the book, and `*` is the highest of all. Of
+    `market_stress`, `*` is the S&P 500 if the desk has it."""
     share: bool = False
     """Whether the indicator lies from 0 to 1. Any other figure then makes the book unknown."""
     max_age: Duration | None = None
@@ -34,7 +35,8 @@ class Condition(Section, frozen=True, kw_only=True):
             age = self.max_age or indicator_max_age
             return Figure(self.indicator, EVERY_BOOK, is_share=self.share, max_age=age)
         key, highest = self.key or EACH, self.key == "*"
-        return Score(self.monitor or "", self.metric, highest, key=key, max_age=self.max_age)
+        home = "SP500" if self.monitor == "market_stress" else ""
+        return Score(self.monitor or "", self.metric, highest, home, key=key, max_age=self.max_age)
 
 
 def _between(**peaks: float) -> dict[str, Shape]:

@@ -13,7 +13,7 @@ from foreshock.risks.portfolio import proxies
 from foreshock.risks.portfolio.holdings import Holdings
 from foreshock.risks.portfolio.profits import Profits
 from foreshock.risks.portfolio.return_history import ReturnHistory
-from foreshock.risks.portfolio.stress_period import StressPeriod, highest_probability
+from foreshock.risks.portfolio.stress_period import StressPeriod, stress_probability
 from foreshock.risks.portfolio.value_at_risk import (
     MEASURES,
     STRESS_DAYS,
@@ -41,7 +41,9 @@ class Simulation:
         self.stress_period.write(view, rewritten, self.holdings.quotes, self.history)
 
     def stress(self, view: View) -> float:
-        return highest_probability(view, self.settings.stress_monitor)
+        return stress_probability(
+            view, self.settings.stress_monitor, self.settings.benchmark_symbol
+        )
 
     def losses(self, view: View, rows: Ints, totals: NDArray[Any]) -> Floats:
         """``MEASURES`` then ``STRESSED``, for these portfolios with these sums."""

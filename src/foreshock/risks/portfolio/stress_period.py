@@ -15,11 +15,13 @@ from foreshock.feeds.cadence import TRADING_DAYS
 from foreshock.feeds.events import TICK_FIELDS
 from foreshock.kernels import in_place_kernel, kernel
 from foreshock.monitors import Input
+from foreshock.monitors.evidence import leading_row
 from foreshock.monitors.retired import Retired
 from foreshock.monitors.view import View
 from foreshock.risks.portfolio.proxies import loadings, proxy_return
 from foreshock.risks.portfolio.quotes import NOT_NEEDED, UNHEARD, Quotes, close_in_force, converted
 from foreshock.risks.portfolio.return_history import ReturnHistory
+from foreshock.risks.portfolio.settings import DEFAULT_STRESS_MONITOR
 from foreshock.risks.portfolio.value_at_risk import STRESS_DAYS
 from foreshock.table import Column, Table
 
@@ -33,12 +35,13 @@ class _Market(NamedTuple):
     returns: Floats
 
 
-def highest_probability(view: View, monitor: str) -> float:
-    """Among the monitor's keys. NaN if it is not running, or knows none."""
+def stress_probability(view: View, monitor: str, home: str = "SP500") -> float:
+    """`market_stress` of the index ``home``, or else the highest. NaN if none is known."""
     board = view.scores.get(monitor)
-    if board is None or "probability" not in board.metrics:
+    if board is None or "probability" not in board.metrics or not len(board.table):
         return np.nan
-    return float(np.fmax.reduce(board.column("probability"), initial=np.nan))
+    scores, home = board.column("probability"), home if monitor == DEFAULT_STRESS_MONITOR else ""
+    return float(scores[leading_row(board.table.keys, scores, home)])
 
 
 class StressPeriod:

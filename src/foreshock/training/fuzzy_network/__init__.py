@@ -85,7 +85,11 @@ def load_rows(
         rows = replace(rows, features=rows.features.assign(**{n: _log(rows, n) for n in logged}))
     rows.refuse_unlearnable()
     for name, column in rows.features.items():
-        if column.nunique() < 2 and not trained:
+        # One series has no others beside it.
+        lacks_peers = (
+            not column.count() and _is_of_a_class(recipe, str(name)) and len({*rows.keys}) == 1
+        )
+        if column.nunique() < 2 and not (trained or lacks_peers):
             fault = (
                 f"is constant (always {column.dropna().iloc[0]})" if column.count() else "is empty"
             )
@@ -96,6 +100,10 @@ def load_rows(
     if recipe.missing == "forward_fill":
         rows = replace(rows, features=rows.features.groupby(rows.keys).ffill())
     return rows
+
+
+def _is_of_a_class(recipe: Recipe, feature: str) -> bool:
+    return bool(recipe.task and recipe.inputs[recipe.features[feature].input].asset_class)
 
 
 def _labelled_rows(job: Job, recipe: Recipe, trained: FuzzyNetwork | None) -> Dataset:

@@ -8,6 +8,7 @@ import msgspec
 from foreshock.evaluation.evaluate import Evaluation
 from foreshock.evaluation.report import describe, score_table
 from foreshock.models.fuzzy_network import FuzzyNetwork
+from foreshock.text import counted
 
 
 def model_card(model: FuzzyNetwork, evaluation: Evaluation | None = None) -> str:
@@ -33,7 +34,7 @@ def model_card(model: FuzzyNetwork, evaluation: Evaluation | None = None) -> str
         for node in model.network.nodes.values()
     ]
     inputs = [
-        (name, each.kind, each.key or "each key", f"{each.max_age_days} days")
+        (name, each.kind, _default_key(model, name), f"{each.max_age_days} days")
         for name, each in design.inputs.items()
     ]
     parts = [
@@ -51,6 +52,16 @@ def model_card(model: FuzzyNetwork, evaluation: Evaluation | None = None) -> str
     if limits := record.recipe.get("limits"):
         parts += ["## Limits", "\n".join(f"- {limit}" for limit in limits)]
     return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def _default_key(model: FuzzyNetwork, name: str) -> str:
+    source, task = model.design.inputs[name], model.design.task
+    key = source.key or "each key"
+    if source.asset_class:
+        whose = "each" if task and name == task.input else "the mean over every other"
+        key = f"{whose} {source.asset_class}"
+    before = source.weekdays_before
+    return f"{key}, as of {counted(before, 'weekday')} before" if before else key
 
 
 def _has_own_evidence(model: FuzzyNetwork) -> bool:

@@ -31,6 +31,7 @@ def fit(rows: Dataset, recipe: Recipe, *, crisp_bins: bool = False) -> FuzzyNetw
     """Everything is learnt from these rows alone, so a fold's test rows cannot leak in."""
     if recipe.missing == "drop":
         rows = rows[rows.features.notna().all(axis=1).to_numpy()]
+    rows = rows.thinned(recipe.most_rows or len(rows))
     rows.refuse_unlearnable()
     target, regime = target_node(rows, recipe), recipe.structure.persistent
     _check_names(recipe, [*rows.features, target, *recipe.hidden])

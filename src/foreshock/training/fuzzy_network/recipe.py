@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 
 from foreshock.errors import InputError
+from foreshock.evaluation.dataset import MIN_ROWS
 from foreshock.evaluation.labelled import Label, Layout
 from foreshock.evaluation.settings import EvaluationSettings, Protocol
 from foreshock.models.features import Feature
@@ -86,6 +87,8 @@ class Recipe(Section, frozen=True):
 
     target: str | None = None
     missing: Literal["unobserved", "drop", "mean", "forward_fill"] = "unobserved"
+    most_rows: Annotated[int, msgspec.Meta(ge=MIN_ROWS)] | None = None
+    """A fit thins its rows evenly to this many."""
     select: Select | None = None
     sets: dict[str, Any] = {}
     nodes: dict[str, dict[str, Any]] = {}
@@ -112,6 +115,8 @@ class Recipe(Section, frozen=True):
             raise InputError(f"{self.target_name!r} names both the target and a feature")
         if self.online and (self.task is None or self.structure.persistent):
             raise InputError("[online] needs a [task], and a network with no persistent node")
+        if self.most_rows and self.structure.persistent:
+            raise InputError("a persistent node learns from consecutive rows; remove most_rows")
         for name in (self.target_name, *self.nodes):
             self.node(name)
 
