@@ -51,6 +51,10 @@ class Yields(NamedTuple):
     """The quotes that they rest on."""
 
     @property
+    def is_known(self) -> bool:
+        return len(self.days) > 0 and self.status != STALE
+
+    @property
     def input_times(self) -> dict[str, int]:
         return {f"{p.series.kind}/{p.key}": int(p.series.times(p.row)) for p in self.points}
 

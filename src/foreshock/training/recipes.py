@@ -18,6 +18,7 @@ from foreshock.reports.folder import OutputFolder
 _METHODS = {
     "bnn_banking": "risks.banking.training",
     "bnn_market": "risks.market.training",
+    "bnn_recession": "risks.rates.training",
     "fuzzy_network": "training.fuzzy_network",
     "graph_network": "risks.invest.training.graph_network",
     "invest": "risks.invest.training",

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from foreshock.archive import fingerprint, pack, unpack
 from foreshock.errors import StoredDataError
+from foreshock.models.bnn.curve import Recessions
 from foreshock.models.bnn.macro import MacroFeature
 from foreshock.models.bnn.posterior import Posterior
 from foreshock.models.bnn.scale import KNOTS, Scale
@@ -50,7 +51,7 @@ class TrainingFacts(msgspec.Struct, frozen=True):
 
 
 @dataclass(frozen=True)
-class CrisisModel[Subject: (Market, Banking)]:
+class CrisisModel[Subject: (Market, Banking, Recessions)]:
     subject: Subject
     fitting: TrainingFacts
     posterior: Posterior

@@ -13,6 +13,7 @@ from foreshock.archive import Tree
 from foreshock.arrays import Floats, Ints, Names
 from foreshock.kernels import kernel
 from foreshock.models import SHIPPED
+from foreshock.models.bnn.curve import Recessions
 from foreshock.models.bnn.model import SUFFIX, Banking, CrisisModel, Market
 from foreshock.models.bnn.posterior import Singles, exceedance, summarise_sorted
 from foreshock.models.bnn.updating import Reweighted
@@ -34,7 +35,7 @@ class NetworkSettings(Section, frozen=True, kw_only=True):
     """Whether matured outcomes reweight the posterior draws."""
 
 
-def load_model[Subject: (Market, Banking)](
+def load_model[Subject: (Market, Banking, Recessions)](
     model: DeskPath | None, default: str, kind: type[Subject]
 ) -> CrisisModel[Subject]:
     path = Path(model or default)
@@ -42,12 +43,17 @@ def load_model[Subject: (Market, Banking)](
     return CrisisModel.load(shipped if shipped.is_file() else path, kind)
 
 
+def default_level(base_rate: float) -> float:
+    odds = _ALERT_ODDS_OVER_BASE_RATE * base_rate / (1 - base_rate)
+    return float(f"{odds / (1 + odds):.2g}")
+
+
 def headline(event: str, horizon: str, horizon_days: int) -> Output:
     bounds = "lower", "upper"
     return Output("probability", f"Chance of {event}", "probability", horizon, horizon_days, bounds)
 
 
-class NetworkMonitor[Subject: (Market, Banking)](Monitor):
+class NetworkMonitor[Subject: (Market, Banking, Recessions)](Monitor):
     """A subclass writes each key's ``values`` and ``trust`` into ``seen``, then calls `score`.
 
     Its outputs are a `headline`, then these, then its own.
@@ -66,7 +72,7 @@ class NetworkMonitor[Subject: (Market, Banking)](Monitor):
         super().__init__(settings)
         self.model: CrisisModel[Subject] = model
         self.model_version = model.version
-        self.features = list(model.subject.features)
+        self.features: list[str] = list(model.subject.features)
         ends = zip(model.posterior.scale.lowest, model.posterior.scale.highest, strict=True)
         self.ranges = dict(zip(self.features, ends, strict=True))
         self.draws = Reweighted(model.posterior, model.fitting.row_weight)
@@ -79,8 +85,7 @@ class NetworkMonitor[Subject: (Market, Banking)](Monitor):
 
         calibrated = model.fitting.calibrated
         usual = model.fitting.base_rate if calibrated else 0.5
-        odds = _ALERT_ODDS_OVER_BASE_RATE * usual / (1 - usual)
-        self.alert_level: float = settings.alert_level or float(f"{odds / (1 + odds):.2g}")
+        self.alert_level: float = settings.alert_level or default_level(usual)
         self.metric = "probability" if calibrated else "score"
         levels = {"above": self.alert_level, "clear": _CLEAR_SHARE * self.alert_level}
         self.rules = [replace(rule, metric=self.metric, **levels) for rule in self.rules]
