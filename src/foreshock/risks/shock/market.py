@@ -152,7 +152,11 @@ class MarketShock(Monitor):
         if strength < _FIRES:
             headline = ", and ".join(["it has eased", *parts])
         elif leaders:
-            headline += f"; led by {', '.join(leader.name for leader in leaders[:3])}"
+            # A yield's sigmas mean little until they are put in basis points.
+            names = (
+                key if path["is_relative"] else f"{key} {_way(path)}" for key, path in moving[:3]
+            )
+            headline += f"; led by {', '.join(names)}"
         return Explanation(leaders, headline=headline if metric == "strength" else "")
 
 
@@ -182,8 +186,12 @@ def _allowance(view: View) -> float:
     return min(_SHARE_OF_THE_BUDGET * asked, _MOST_PAGES_A_YEAR)
 
 
+def _way(path: Any) -> str:
+    return f"{'down' if path['move'] < 0 else 'up'} {amount(path)}"
+
+
 def _leader(key: str, path: Any, stake: float | None) -> Driver:
-    detail = f"{'down' if path['move'] < 0 else 'up'} {amount(path)}"
+    detail = _way(path)
     return Driver(key, float(path["move"]), detail + (f", {stake:,.0f} at stake" if stake else ""))
 
 

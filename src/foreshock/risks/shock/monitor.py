@@ -33,6 +33,7 @@ from foreshock.monitors import (
 )
 from foreshock.risks.shock import stages
 from foreshock.risks.shock.budget import USUAL_LEVEL, Budget, Spending
+from foreshock.risks.shock.curves import CurvePages, curve_of, other_tenors_in_words
 from foreshock.risks.shock.forecast import PROBABILITY, NextHour
 from foreshock.risks.shock.market import MarketShock, market_pages, typical_move
 from foreshock.risks.shock.moves import ends_of, in_words, is_settled, spike_in_words, stakes_of
@@ -98,6 +99,7 @@ class Shock(Monitor["Shock.Settings"]):
         self._next_hour = NextHour(settings.model)
         self.model_version = self._next_hour.model.version
         self._budget = Budget(settings.pages_a_year, settings.pages_a_day)
+        self._curve_pages = CurvePages()
         self._keys = Table(
             kind=Column(0),
             row=Column(0),
@@ -148,19 +150,28 @@ class Shock(Monitor["Shock.Settings"]):
                 pages = stages.advance(
                     series.paths, places, table["stage"], own, table["level"], view.time
                 )
-                moves = np.abs(series.paths["move"][places])
+                moves = series.paths["move"][places]
                 earned += [(own[i], pages[i], moves[i]) for i in np.flatnonzero(pages)]
         severities: dict[str, Severity] = dict.fromkeys(fired, "info")
         if not earned:
             return severities
         stakes, market = stakes_of(view), typical_move(view)
-        earned.sort(key=lambda one: (-stakes.get(table.keys[one[0]], 0) * one[2], -one[2]))
+        earned.sort(key=lambda one: -abs(one[2]))
+        earned.sort(key=lambda one: -stakes.get(table.keys[one[0]], 0) * abs(one[2]))
+        curves = {row: curve_of(view, table.keys[row]) for row, _, _ in earned}
+        critical = [curves[row] for row, page, _ in earned if page == stages.CRITICAL]
         for row, page, move in earned:
-            if market and move < 2 * table["level"][row] + _APART_FROM_THE_MARKET * market:
+            if market and abs(move) < 2 * table["level"][row] + _APART_FROM_THE_MARKET * market:
                 continue
             key, is_critical = table.keys[row], page == stages.CRITICAL
+            if curve := curves[row]:
+                if self._curve_pages.has_told(curve, move, view.time):
+                    continue
+                is_critical = any(curve is one for one in critical)
             if self._budget.spend(view.time, is_critical, key in stakes):
                 severities[key] = "critical" if is_critical else rule.severity
+                if curve:
+                    self._curve_pages.tell(curve, move, view.time)
         return severities
 
     def explain(self, view: View, key: str, metric: str) -> Explanation:
@@ -185,9 +196,10 @@ class Shock(Monitor["Shock.Settings"]):
             drivers.append(Driver("volatility", ahead * scale, detail))
         is_paging = self._keys["stage"]["time"][place] == view.time
         is_over = path["size"] < min(level, USUAL_LEVEL) and not is_paging
-        headline = (
-            f"{key} is steady again, at {ends_of(path)[1]:.6g}" if is_over else in_words(key, path)
-        )
+        if is_over:
+            headline = f"{key} is steady again, at {ends_of(path)[1]:.6g}"
+        else:
+            headline = in_words(key, path) + other_tenors_in_words(view, key, int(path["time"]))
         caveat = "unconfirmed: no second tick yet" if path["unconfirmed"] else ""
         if metric != "move" and is_over and path["lone_wick"] >= min(level, USUAL_LEVEL):
             drivers = [Driver("spike within a bar", float(path["lone_wick"]) * scale)]
@@ -208,10 +220,12 @@ class Shock(Monitor["Shock.Settings"]):
 
     def snapshot(self) -> Tree:
         spending = msgspec.to_builtins(self._budget.spending)
-        return {"keys": self._keys.snapshot(), "spending": spending, "planned": self._planned_day}
+        tables = {"keys": self._keys.snapshot(), "curves": self._curve_pages.table.snapshot()}
+        return tables | {"spending": spending, "planned": self._planned_day}
 
     def restore(self, snapshot: Tree) -> None:
         self._keys.restore(snapshot["keys"])
+        self._curve_pages.table.restore(snapshot["curves"])
         self._budget.spending = msgspec.convert(snapshot["spending"], Spending)
         self._planned_day = snapshot["planned"]
         self._rows = {
