@@ -63,6 +63,9 @@ def test_the_crisis_is_shown_with_bands_alerts_and_the_network(tmp_path, crisis)
         "Claims to review",
     ):
         assert part in document
+    index = crisis.desks["demo"].engine.view.scores["systemic_stress"].value("system", "index")
+    assert index > 1
+    assert document.index("<h2>The whole system") < document.index("<h2>Fast market stress")
     assert not re.search(r"NaN|undefined|\[object|>(null|false)<|https?://", document)
 
 

@@ -18,6 +18,10 @@ def real_prices() -> pd.DataFrame:
 
 
 def real_rates() -> pd.DataFrame:
-    """Moody's Aaa and Baa yields. A month's average is known on the first of the next month."""
+    """Moody's Aaa and Baa yields, and the spread between them.
+
+    A month's average is known on the first of the next month.
+    """
     yields = read_series(in_package("arch/data/default/default.csv.gz"), _US_DATES, "rates")
+    yields["BAA-AAA"] = (yields["BAA"] - yields["AAA"]).round(2)
     return yields.set_axis(yields.index + pd.DateOffset(months=1))

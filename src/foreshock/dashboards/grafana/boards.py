@@ -26,6 +26,7 @@ _SCOPES = {
     "claims": ("book",),
     "service": ("feed", "model"),
 }
+_LEADING = (*SHOCK_MONITORS, "systemic_stress")
 _PACES = {"fast": "Fast stress: ", "slow": "Slow vulnerability: ", None: ""}
 
 
@@ -38,7 +39,7 @@ def dashboards(monitors: Sequence[Declared]) -> dict[str, str]:
     paces = list(_PACES)
 
     def rank(one: Declared) -> tuple[bool, int, bool]:
-        return one.type not in SHOCK_MONITORS, paces.index(pace(one.outputs[0])), not one.named
+        return one.type not in _LEADING, paces.index(pace(one.outputs[0])), not one.named
 
     for monitor in sorted(monitors, key=rank):
         home = next(name for name, scopes in _SCOPES.items() if monitor.scope in scopes)

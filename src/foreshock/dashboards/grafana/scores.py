@@ -62,10 +62,13 @@ def _coloured(expression: str, legend: str) -> list[Query]:
 
 
 def headline_stat(monitor: Declared) -> Panel:
+    """Of the worst key."""
     output = monitor.outputs[0]
-    queries = _coloured(score(monitor, output.name), "")
+    worst = f"{_extreme(monitor, output)}(1, {score(monitor, output.name)})"
+    queries = _coloured(worst, "{{key}}" if output.horizon else "")
     title = with_horizon(monitor.name, output)
-    return stat(title, queries, output.unit, about=output.meaning).decimals(0)
+    decimals = 0 if output.unit == "probability" else 1
+    return stat(title, queries, output.unit, about=output.meaning).decimals(decimals)
 
 
 def worst_keys(monitor: Declared, most: int, title: str) -> Panel:
@@ -79,11 +82,14 @@ def worst_keys(monitor: Declared, most: int, title: str) -> Panel:
 
 
 def score_series(monitor: Declared, output: Output, title: str) -> Panel:
-    """With a band, one key is drawn: the market's, or the one chosen. Otherwise the worst ten."""
+    """With a band, one key is drawn: the worst market, or the one chosen. Otherwise the worst ten."""
     band = None
     if output.interval:
         chosen = [f'key="${variable}"'] if (variable := key_variable(monitor)) else []
         line, *ends = (score(monitor, name, *chosen) for name in (output.name, *output.interval))
+        if not variable:
+            worst = f" and on (monitor, key) topk(1, last_over_time({line}[$__range:] @ end()))"
+            line, *ends = (each + worst for each in (line, *ends))
         band = (ends[0], ends[1])
     else:
         line = score(monitor, output.name)
@@ -104,12 +110,18 @@ def key_variable(monitor: Declared) -> str | None:
     return f"{monitor.name}_key" if banded and monitor.scope != "market" else None
 
 
+def driver_bars(monitor: Declared, title: str) -> Panel:
+    """Of the worst key."""
+    headline, effects = monitor.outputs[0], of_monitor(monitor, "foreshock_driver_effect")
+    effects += f" and on (monitor, key) topk(1, {score(monitor, headline.name)})"
+    return bar_gauge(title, [Query(f"max by (driver) ({effects})", "{{driver}}")], headline.unit)
+
+
 def monitor_rows(monitor: Declared) -> Iterator[list[Panel]]:
     """The headline with what explains it, and then every other output."""
     headline = monitor.outputs[0]
     if monitor.scope == "market":
-        effects = f"max by (driver) ({of_monitor(monitor, 'foreshock_driver_effect')})"
-        beside: Panel = bar_gauge("Drivers", [Query(effects, "{{driver}}")], headline.unit)
+        beside = driver_bars(monitor, "Drivers")
     else:
         title = _ENDS[_extreme(monitor, headline)]
         if is_two_sided(monitor.type, headline.name):

@@ -1,10 +1,11 @@
-"""The wall: four rows for a 1080p screen. Whether to trust it, what has paged, what may come."""
+"""The wall: for a 1080p screen. Whether to trust it, the system, what has paged, what may come."""
 
 from collections.abc import Iterator, Sequence
 
 from foreshock.dashboards.catalogue import Declared
 from foreshock.dashboards.grafana.panels import ALARM, CAUTION, QUIET, Panel, Query, bar_gauge, stat
 from foreshock.dashboards.grafana.scores import (
+    driver_bars,
     heading,
     headline_stat,
     of_desk,
@@ -27,16 +28,17 @@ def wall_rows(monitors: Sequence[Declared]) -> Iterator[tuple[int, list[Panel]]]
         return [one for one in found if pace(one.outputs[0]) == speed][:_MOST_FORECASTS]
 
     market = forecasts("market", "fast")
-    yield 4, _trust()
-    yield 7, [_firing(), *_shocks(monitors), _pages()]
+    yield 3, _trust()
+    yield 6, list(_system(monitors))
+    yield 6, [_firing(), *_shocks(monitors), _pages()]
     lines = (score_series(one, one.outputs[0], heading(one.name)) for one in market)
-    yield 7, [*map(headline_stat, market), *_disagreements(market), *lines]
+    yield 5, [*map(headline_stat, market), *_disagreements(market), *lines]
     worst = [
         worst_keys(one, _BARS, f"{kind}: {with_horizon(one.name, one.outputs[0]).lower()}")
         for kind, scope, speed in (("Fast", "instrument", "fast"), ("Slow", "country", "slow"))
         for one in forecasts(scope, speed)[:1]
     ]
-    yield 7, [*worst, limits(_BARS), notices()]
+    yield 5, [*worst, limits(_BARS), notices()]
 
 
 def limits(most: int) -> Panel:
@@ -71,13 +73,25 @@ def _pages() -> Panel:
     return stat("Pages in the last day", queries)
 
 
+def _system(monitors: Sequence[Declared]) -> Iterator[Panel]:
+    of_type = {one.type: one for one in monitors}
+    if stress := of_type.get("systemic_stress"):
+        yield headline_stat(stress).title("Systemic stress, where 0 is usual")
+        yield score_series(stress, stress.outputs[0], heading(stress.name))
+        yield driver_bars(stress, "Its parts")
+    if curves := of_type.get("yield_curve"):
+        yield headline_stat(curves).title("Slope of the flattest curve, in points").decimals(2)
+    if recession := of_type.get("recession"):
+        yield headline_stat(recession)
+
+
 def _shocks(monitors: Sequence[Declared]) -> Iterator[Panel]:
     for one in monitors:
         if one.type == "shock":
             yield worst_keys(one, _BARS, "Largest moves, up or down, in sigmas")
     for one in monitors:
         if one.type == "market_shock":
-            yield headline_stat(one).title("Market shock, which pages at 1").decimals(1)
+            yield headline_stat(one).title("Market shock, which pages at 1")
 
 
 def _trust() -> list[Panel]:

@@ -34,7 +34,8 @@ async function load() {
   const featured = desk.monitors.filter(isFeatured);
   const details = await Promise.all(featured.map((monitor) => detail(monitor)));
   const picked = desk.monitors.find((monitor) => monitor.name === choice.monitor);
-  const usual = details.find((one) => one?.network.length) ?? details[0];
+  const usual = details[featured.findIndex(({ type }) => type === "systemic_stress")] ??
+    details.find((one) => one?.network.length) ?? details[0];
   const fallback = desk.monitors.find(({ pace }) => pace) ?? desk.monitors[0];
   // Whoever was paged for a shock wants to see it first.
   const [page] = desk.firing[0]?.paged ? desk.firing[0].alerts : [];

@@ -1,4 +1,4 @@
-// The main column: shocks, market forecasts, the reasons behind one score, and every other monitor.
+// The main column: shocks, the whole system, market forecasts, the reasons behind one score, and every other monitor.
 
 import { chart } from "./chart.js";
 import { html } from "./dom.js";
@@ -15,7 +15,14 @@ const GROUPS = [
   ["Rates, feeds and models", null, () => true],
 ];
 
-export const isFeatured = ({ scope, pace, shadow }) => scope === "market" && pace === "fast" && !shadow;
+// In the order in which they are shown. The first two get a chart, and the others a table.
+const SYSTEM = ["systemic_stress", "recession", "yield_curve", "cross_section"];
+
+const isSystem = ({ type, shadow }) => SYSTEM.includes(type) && !shadow;
+
+const isForecast = ({ scope, pace, shadow }) => scope === "market" && pace === "fast" && !shadow;
+
+export const isFeatured = (monitor) => isForecast(monitor) || (isSystem(monitor) && SYSTEM.indexOf(monitor.type) < 2);
 
 export const isShock = ({ type, shadow }) => ["market_shock", "shock"].includes(type) && !shadow;
 
@@ -40,7 +47,7 @@ function forecast(monitor, detail, selected) {
         html("strong", {}, value == null ? "unknown" : figure(value, output.unit)),
         html("span", {}, bounds(row, output) || level))),
     chart(detail?.history, output),
-    html("p", { class: "small" }, [`Horizon ${output.horizon}`, output.interval && "shaded: its interval", level].filter(Boolean).join(" · ")));
+    html("p", { class: "small" }, [output.horizon && `Horizon ${output.horizon}`, output.interval && "shaded: its interval", level].filter(Boolean).join(" · ")));
 }
 
 function disagreement({ name, rows: [{ values }] }) {
@@ -108,21 +115,30 @@ function table(monitor) {
 }
 
 export function mainColumn(desk, forecasts, selection) {
-  const featured = desk.monitors.filter(isFeatured);
+  const markets = desk.monitors.filter(isForecast);
+  const system = desk.monitors.filter(isSystem).sort((one, other) => SYSTEM.indexOf(one.type) - SYSTEM.indexOf(other.type));
   const groupOf = (monitor) => GROUPS.find(([, , holds]) => holds(monitor));
   const shocks = desk.monitors.filter(isShock).sort((one, other) => other.rows.length - one.rows.length);
   const selected = desk.monitors.find(({ name }) => name === selection?.monitor);
   const behind = selected && reasons(selected, selection);
+  // A chart is of the worst key, so a monitor with several also gets a table.
+  const cards = (monitors) => html("div", { class: "cards" },
+    monitors.filter(isFeatured).map((monitor) => forecast(monitor, forecasts[monitor.name], monitor === selected)),
+    monitors.filter((monitor) => !isFeatured(monitor) || monitor.rows.length > 1).map(table));
+  const lead = (monitors, heading, aside, ...notes) =>
+    monitors.length > 0 && [section(heading, aside, notes, cards(monitors)), monitors.includes(selected) && behind];
+  const leads = [
+    lead(system, "The whole system", "stress across markets, and the yield curve"),
+    lead(shocks, "Shocks", "moves of the last trading day, in daily sigmas"),
+  ];
+  const isShaken = desk.firing.some(({ paged, alerts }) => paged && shocks.some(({ name }) => name === alerts[0].monitor));
+  const others = desk.monitors.filter((monitor) => ![...system, ...shocks, ...markets].includes(monitor));
   return html("main", {},
-    shocks.length > 0 && section("Shocks", "moves of the last trading day, in daily sigmas", html("div", { class: "cards" }, shocks.map(table))),
-    selected && isShock(selected) && behind,
-    featured.length > 0 && section("Fast market stress", "the weeks ahead",
-      featured.map(disagreement),
-      html("div", { class: "cards" },
-        featured.map((monitor) => forecast(monitor, forecasts[monitor.name], monitor.name === selection?.monitor)))),
-    selected && !isShock(selected) && behind,
+    isShaken ? leads.reverse() : leads,
+    lead(markets, "Fast market stress", "the weeks ahead", markets.map(disagreement)),
+    others.includes(selected) && behind,
     GROUPS.map((group) => {
-      const members = desk.monitors.filter((monitor) => !isFeatured(monitor) && !isShock(monitor) && groupOf(monitor) === group);
+      const members = others.filter((monitor) => groupOf(monitor) === group);
       return members.length > 0 && section(group[0], group[1], html("div", { class: "cards" }, members.map(table)));
     }),
     desk.monitors.length === 0 && html("p", { class: "card dim" }, "Waiting for the first events."));
