@@ -235,8 +235,8 @@ def show_cost(keys):
         "ticks": [step(closes[-1] + second * SECOND, 1e-4) for second in range(1, 100)][-60:],
     }
     for name, found in steps.items():
-        medians = pd.DataFrame(found).fillna(0).median() * 1000
-        print(f"{keys:,} keys, {name}:", ", ".join(f"{k} {v:.2f} ms" for k, v in medians.items()))
+        means = pd.DataFrame(found).fillna(0).mean() * 1000
+        print(f"{keys:,} keys, {name}:", ", ".join(f"{k} {v:.2f} ms" for k, v in means.items()))
 
 
 def main():

@@ -7,7 +7,8 @@ from typing import Annotated
 import msgspec
 import numpy as np
 
-from foreshock.arrays import Floats, Ints
+from foreshock.arrays import Codes, Flags, Floats, Ints
+from foreshock.feeds.marks import REWRITTEN
 from foreshock.feeds.window import Days
 from foreshock.kernels import kernel
 from foreshock.monitors import (
@@ -38,7 +39,7 @@ _LEAST_SLOPE, _GREATEST_SLOPE = -2.0, 4.0
 class CrashLoss(Monitor["CrashLoss.Settings"]):
     """Each share's long-run marginal expected shortfall: its loss if the market falls by 40%.
 
-    The formula is V-Lab's, on Welch's robust beta, and is worked out once a day. It needs ten
+    The formula is V-Lab's, on Welch's robust beta, and is worked out once a week. It needs ten
     shares or a named market, and has no rule.
     """
 
@@ -66,18 +67,16 @@ class CrashLoss(Monitor["CrashLoss.Settings"]):
         if view.is_quiet:
             return None
         prices, panel = view.prices, self.panel
-        is_due = panel.advance(view)
+        _, is_new_week = panel.advance(view)
         if panel.count < (1 if self.settings.market else LEAST_SHARES):
             return None
         is_share, betas, shown = (panel.keys[name] for name in ("is_share", "beta", "shown"))
-        if is_due:
+        if is_new_week:
             shares = np.flatnonzero(is_share)
             market = market_returns(prices.returns, prices.days, self._market(view), panel.day)
             betas[shares] = _betas(prices.returns, prices.days, shares, panel.day, market)
-        # A tick within a bar changes nothing here, so most steps have no row to post.
-        has_news = shown != prices.status
-        has_news[prices.rewritten] = True
-        rows = np.flatnonzero(has_news & is_share)
+        if not len(rows := _with_news(is_share, prices.marks, prices.status, shown)):
+            return None
         shown[rows] = status = prices.status[rows]
         losses = 1 - (1 - self.settings.fall) ** betas[rows]
         values = np.column_stack([losses, betas[rows]])
@@ -95,6 +94,12 @@ class CrashLoss(Monitor["CrashLoss.Settings"]):
             return np.flatnonzero(self.panel.keys["is_share"])
         row = view.prices.row_of.get(self.settings.market)
         return np.array([] if row is None else [row], np.int64)
+
+
+@kernel
+def _with_news(is_share: Flags, marks: Codes, statuses: Codes, shown: Codes) -> Ints:
+    """A tick within a bar changes nothing here, so most steps have no row to post."""
+    return np.flatnonzero(is_share & ((marks & REWRITTEN > 0) | (statuses != shown)))
 
 
 @kernel

@@ -37,8 +37,7 @@ from foreshock.risks.systemic.panel import (
 
 KEY = "shares"
 _AVERAGE_BARS = 200
-_QUARTER = 91
-_LEAST_ATTENDANCE = 0.9
+_QUARTER, _LEAST_IN_A_QUARTER = 91, 55
 _LEAST_RESIDUAL = 0.002
 """A share that never moves, or that is the market, would otherwise decide the turbulence."""
 
@@ -76,15 +75,16 @@ class CrossSection(Monitor):
 
     def step(self, view: View) -> Reading | None:
         prices, panel, market = view.prices, self.panel, self.market
-        is_due = panel.advance(view)
+        is_new_day, is_new_week = panel.advance(view)
         if panel.count < LEAST_SHARES:
             return None
         is_share, fits = panel.keys["is_share"], panel.keys["fit"]
-        if is_due:
+        if is_new_day:
             bars = prices.returns, prices.days, np.flatnonzero(is_share), panel.day
-            returns = market_returns(*bars)
-            market["variance"][0] = _fit(fits, prices.closes, *bars, returns)
-            market["correlation"][0] = _mean_correlation(*bars, returns[-_QUARTER:])
+            market["correlation"][0] = _mean_correlation(*bars)
+            _average(fits, prices.closes, *bars[1:])
+            if is_new_week:
+                market["variance"][0] = _fit(fits, *bars, market_returns(*bars))
         turbulence, breadth, status = _today(
             fits,
             prices.returns,
@@ -101,22 +101,23 @@ class CrossSection(Monitor):
 
 
 @kernel
+def _average(fits: NDArray[Any], closes: Floats, days: Days, rows: Ints, day: int) -> None:
+    for row in rows:
+        first, end = bars_between(days[row], day - YEAR, day)
+        fits[row].average = math.nan
+        if end - first >= _AVERAGE_BARS:
+            fits[row].average = closes[row, end - _AVERAGE_BARS : end].mean() / closes[row, end - 1]
+
+
+@kernel
 def _fit(
-    fits: NDArray[Any],
-    closes: Floats,
-    returns: Floats,
-    days: Days,
-    rows: Ints,
-    day: int,
-    market: Floats,
+    fits: NDArray[Any], returns: Floats, days: Days, rows: Ints, day: int, market: Floats
 ) -> float:
     """Regress each share on the market, through the origin. Returns the market's variance."""
     for row in rows:
         fit, own, own_days = fits[row], returns[row], days[row]
-        fit.average = fit.beta = fit.precision = math.nan
+        fit.beta = fit.precision = math.nan
         first, end = bars_between(own_days, day - YEAR, day)
-        if end - first >= _AVERAGE_BARS:
-            fit.average = closes[row, end - _AVERAGE_BARS : end].mean() / closes[row, end - 1]
         count, squares, products, market_squares = 0, 0.0, 0.0, 0.0
         for bar in range(first, end):
             value, common = daily_return(own, own_days, bar), market[own_days[bar] - day + YEAR]
@@ -131,26 +132,24 @@ def _fit(
 
 
 @kernel
-def _mean_correlation(returns: Floats, days: Days, rows: Ints, day: int, market: Floats) -> float:
+def _mean_correlation(returns: Floats, days: Days, rows: Ints, day: int) -> float:
     """With each share's returns centred and scaled to length one, the square of their sum is the
     sum of all correlations. A missing return counts as the share's mean."""
-    sums, own, shares = np.zeros(len(market)), np.empty(len(market)), 0
-    least = max(_LEAST_ATTENDANCE * np.isfinite(market).sum(), _LEAST_ATTENDANCE * LEAST_RETURNS)
+    sums, shares = np.zeros(_QUARTER), 0
+    values, places = np.empty(_QUARTER), np.empty(_QUARTER, np.int64)
     for row in rows:
-        own[:], count, total, squares = math.nan, 0, 0.0, 0.0
-        first, end = bars_between(days[row], day - len(market), day)
+        own, own_days, count, total, squares = returns[row], days[row], 0, 0.0, 0.0
+        first, end = bars_between(own_days, day - _QUARTER, day)
         for bar in range(first, end):
-            value = daily_return(returns[row], days[row], bar)
-            place = days[row, bar] - day + len(market)
-            if not math.isnan(value + market[place]):
-                own[place], count = value, count + 1
-                total, squares = total + value, squares + value * value
-        if count >= least and squares - total * total / count > 1e-12:
+            value = daily_return(own, own_days, bar)
+            if not math.isnan(value):
+                values[count], places[count] = value, own_days[bar] - day + _QUARTER
+                count, total, squares = count + 1, total + value, squares + value * value
+        if count >= _LEAST_IN_A_QUARTER and squares - total * total / count > 1e-12:
             mean, scale = total / count, 1 / math.sqrt(squares - total * total / count)
             shares += 1
-            for place in range(len(own)):
-                if not math.isnan(own[place]):
-                    sums[place] += (own[place] - mean) * scale
+            for index in range(count):
+                sums[places[index]] += (values[index] - mean) * scale
     if shares < LEAST_SHARES:
         return math.nan
     return float(((sums * sums).sum() - shares) / (shares * (shares - 1)))

@@ -6,6 +6,7 @@ import numpy as np
 
 from foreshock.arrays import Codes, Flags, Floats, Ints
 from foreshock.feeds.asset_classes import SHARE
+from foreshock.feeds.marks import REWRITTEN
 from foreshock.feeds.series import Series
 from foreshock.feeds.status import STALE
 from foreshock.feeds.window import NO_BAR, Days
@@ -16,6 +17,7 @@ from foreshock.risks.systemic.parts import SHARES, SHARES_TO_AN_INDEX, place_of
 LEAST_SHARES = SHARES_TO_AN_INDEX
 LEAST_RETURNS = 60
 YEAR = 365
+_A_SUNDAY = 3
 _LONGEST_GAP = 5
 """In days. A return over more is not one day's."""
 _LARGEST_RETURN = 0.5
@@ -24,7 +26,7 @@ _LARGEST_RETURN = 0.5
 class Panel:
     """Which prices are shares, and when figures that need a year of their bars are due again.
 
-    That is once a day, when the first share opens a new bar, on the bars of the days before it.
+    That is when the first share opens a bar of a new day or week, on the days before it.
     """
 
     def __init__(self, **columns: Column) -> None:
@@ -41,16 +43,16 @@ class Panel:
         """The most shares that it has held since the desk file changed."""
         return int(self.clock["shares"][0])
 
-    def advance(self, view: View) -> bool:
-        """Take in new keys. Returns whether the daily figures are due."""
+    def advance(self, view: View) -> tuple[bool, bool]:
+        """Take in new keys. Returns whether the daily figures are due, and the weekly ones."""
         prices, is_share = view.prices, self._follow(view.prices, view.afresh)
         if view.is_quiet or not self.count:
-            return False
-        day = _latest_day(prices.days, prices.rewritten, is_share, prices.status)
-        if day <= self.day and not view.afresh:
-            return False
-        self.clock["day"][0] = max(day, self.day)
-        return True
+            return False, False
+        before = self.day
+        day = _latest_day(prices.days, prices.marks, is_share, prices.status, before)
+        self.clock["day"][0] = day
+        is_new_week = (day - _A_SUNDAY) // 7 > (before - _A_SUNDAY) // 7
+        return view.afresh or day > before, view.afresh or is_new_week
 
     def _follow(self, prices: Series, afresh: bool) -> Flags:
         new = self.keys.follow(prices.keys)
@@ -64,10 +66,9 @@ class Panel:
 
 
 @in_place_kernel
-def _latest_day(days: Days, rows: Ints, is_share: Flags, statuses: Codes) -> int:
-    latest = NO_BAR
-    for row in rows:
-        if is_share[row] and statuses[row] != STALE:
+def _latest_day(days: Days, marks: Codes, is_share: Flags, statuses: Codes, latest: int) -> int:
+    for row in range(len(marks)):
+        if marks[row] & REWRITTEN and is_share[row] and statuses[row] != STALE:
             latest = max(latest, days[row, -1])
     return latest
 

@@ -27,10 +27,10 @@ type Part = Literal["equities", "volatility", "credit", "rates", "currencies", "
 PARTS: tuple[Part, ...] = get_args(Part.__value__)
 EQUITIES, VOLATILITY, CREDIT, RATES, CURRENCIES, COMMODITIES, SHARES = GROUPS = range(7)
 """Single shares are a group apart, which joins the indices in ``equities``."""
-WEIGHTS = (2.0, 2.0, 2.0, 1.0, 1.0, 1.0)
+WEIGHTS = (2.0, 1.0, 2.0, 2.0, 1.0, 1.0)
+"""Implied volatility partly repeats equities. Currencies and commodities are often wild alone."""
 CORE = 3
-"""The first parts. The others count half, and alone make no index: they are often wild for reasons
-of their own."""
+"""Without one of the first parts there is no index."""
 SHARES_TO_AN_INDEX = 10
 LEAST_DAYS, _MATURE_DAYS = 60, 250
 
@@ -81,8 +81,7 @@ def place_of(series: Series, row: int, named: Mapping[str, Sequence[str]]) -> tu
     if matches or (declared in (None, "bond") and is_credit_spread(key)):
         return CREDIT, SPREAD
     is_rate = series.kind == "rates"
-    # Among prices, 3M is a company.
-    if declared in (None, "bond") and tenor_of(key) and (is_rate or not key[0].isdigit()):
+    if declared in (None, "bond") and tenor_of(key, is_price=not is_rate):
         return RATES, YIELD
     if is_rate and asset_class == "bond" and not usual_class(key):
         # Any rate is a bond by default, though it may be jobless claims or a stress index.

@@ -32,13 +32,15 @@ KEY_STATE = np.dtype(
         ("learnt", "i8"),  # the day of the last bar among them
         ("means", "f8", (2,)),
         ("variances", "f8", (2,)),
-        ("open_day", "i8"),  # the bar for which the next two were found, from those before it
+        ("open_day", "i8"),  # the bar for which the rest were found, from those before it
+        ("span", "f8"),
+        ("scales", "f8", (2,)),  # one over each standard deviation
         ("volatility", "f8"),  # the mean size of a day's move
         ("distance", "f8"),  # the previous close over the year's high, or less the year's low
     ]
 )
 NEW_KEY = np.array(
-    (UNUSED, UNUSED, 0, 0, 0, NO_BAR, (0, 0), (0, 0), NO_BAR, np.nan, np.nan), KEY_STATE
+    (UNUSED, UNUSED, 0, 0, 0, NO_BAR, (0, 0), (0, 0), NO_BAR, 1, (0, 0), np.nan, np.nan), KEY_STATE
 )
 
 _MEMORY_DAYS, _PRIOR_DAYS = 5000.0, 750.0
@@ -58,12 +60,12 @@ def update(states: NDArray[Any], closes: Floats, days: Days, rows: Ints, marks: 
     last = closes.shape[1] - 1
     for row in rows:
         state = states[row]
-        if state.group == UNUSED or days[row, last] == NO_BAR:
+        if state.group == UNUSED:
             continue
-        if marks[row] & REWRITTEN or state.open_day != days[row, last]:
+        if marks[row] & REWRITTEN or state.open_day == NO_BAR:
             _learn_closed_bars(state, closes[row], days[row])
             _prepare(state, closes[row], days[row], last)
-        first, second = _signals(state, closes[row], days[row], last)
+        first, second = _signals(state, closes[row, last - 1], closes[row, last])
         state.stress = _standardised(state, 0, first)
         if state.reading in (EQUITY, SPREAD):
             state.stress = (state.stress + _standardised(state, 1, second)) / 2
@@ -77,15 +79,15 @@ def _learn_closed_bars(state: Any, closes: Floats, days: Days) -> None:
     for bar in range(first, len(days) - 1):
         if state.open_day != days[bar]:
             _prepare(state, closes, days, bar)
-        state.learnt, signals = days[bar], _signals(state, closes, days, bar)
+        state.learnt, signals = days[bar], _signals(state, closes[bar - 1], closes[bar])
         if not math.isfinite(signals[0] + signals[1]):
             continue
-        span = min(_span(days, bar), _PRIOR_DAYS)
+        span = min(state.span, _PRIOR_DAYS)
         share = span / (state.days + span)
         for index in range(2):
             gap = signals[index] - state.means[index]
             if state.days:
-                limit = LIMIT * _deviation(state, index)
+                limit = LIMIT / state.scales[index]
                 gap = min(max(gap, -limit), limit)
             state.means[index] += share * gap
             state.variances[index] = (1 - share) * (state.variances[index] + share * gap * gap)
@@ -98,35 +100,38 @@ def _prepare(state: Any, closes: Floats, days: Days, bar: int) -> None:
     state.open_day, state.volatility, state.distance = days[bar], math.nan, math.nan
     if days[bar - 1] == NO_BAR:
         return
+    state.span = _span(days, bar)
+    for index in range(2):
+        state.scales[index] = 1 / _deviation(state, index)
     if state.reading in (EQUITY, SPREAD):
         start = min(np.searchsorted(days, days[bar] - _YEAR), bar - 1)
-        high = low = closes[bar - 1]
+        sign, previous = 1.0 if state.reading == EQUITY else -1.0, closes[bar - 1]
+        best = -math.inf
         for close in closes[start:bar]:
-            high, low = max(high, close), min(low, close)
-        previous = closes[bar - 1]
-        state.distance = previous / high if state.reading == EQUITY else previous - low
+            best = max(best, sign * close)
+        state.distance = previous / best if state.reading == EQUITY else previous + best
     if state.reading in (EQUITY, YIELD, PRICE):
         total, weights, weight, age, past = 0.0, 0.0, 1.0, 0.0, bar - 1
         while past > 0 and days[past - 1] != NO_BAR:
             if age >= _VOLATILITY_DAYS and bar - past > _LEAST_MOVES:
                 break
             span = _span(days, past)
-            total, weights = total + weight * _move(state, closes, past, span), weights + weight
+            total += weight * _move(state, closes[past - 1], closes[past], span)
+            weights += weight
             weight, age, past = weight * _decay(span), age + span, past - 1
         if bar - past > _LEAST_MOVES:
             state.volatility = total / weights
 
 
 @in_place_kernel
-def _signals(state: Any, closes: Floats, days: Days, bar: int) -> tuple[float, float]:
-    close, previous = closes[bar], closes[bar - 1]
+def _signals(state: Any, previous: float, close: float) -> tuple[float, float]:
     if state.reading == IMPLIED_VOLATILITY:
         return close, 0.0
     if state.reading == SPREAD:
         return close, max(state.distance + close - previous, 0.0)
-    span, volatility = _span(days, bar), state.volatility
+    span, volatility = state.span, state.volatility
     # A bar that has just opened has hardly moved, which must not pass for calm.
-    volatility += (1 - _decay(span)) * max(_move(state, closes, bar, span) - volatility, 0.0)
+    volatility += (1 - _decay(span)) * max(_move(state, previous, close, span) - volatility, 0.0)
     if state.reading == EQUITY:
         return volatility, max(1 - state.distance * close / previous, 0.0)
     return volatility, 0.0
@@ -134,7 +139,7 @@ def _signals(state: Any, closes: Floats, days: Days, bar: int) -> tuple[float, f
 
 @in_place_kernel
 def _standardised(state: Any, index: int, signal: float) -> float:
-    score = (signal - state.means[index]) / _deviation(state, index)
+    score = (signal - state.means[index]) * state.scales[index]
     return min(max(score, -LIMIT), LIMIT) if state.days and math.isfinite(score) else 0.0
 
 
@@ -158,14 +163,14 @@ def _deviation(state: Any, index: int) -> float:
 
 
 @in_place_kernel
-def _move(state: Any, closes: Floats, bar: int, span: float) -> float:
+def _move(state: Any, previous: float, close: float, span: float) -> float:
     """Its size, as that of one day."""
-    move = abs(closes[bar] - closes[bar - 1])
+    move = abs(close - previous)
     if span > 1:
         move /= math.sqrt(span)
     if state.reading == YIELD or move == 0:
         return move
-    return min(move / abs(closes[bar - 1]), _LARGEST_RETURN)
+    return min(move / abs(previous), _LARGEST_RETURN)
 
 
 @in_place_kernel
