@@ -3,7 +3,9 @@ import pandas as pd
 import pytest
 
 from foreshock.risks.systemic.parts import PARTS
-from tests.desks import start
+from foreshock.streams.state import DeskState
+from foreshock.times import parse_time
+from tests.desks import desk_of, start
 from tests.risks.systemic.markets import calm, daily, rows, run, shares
 
 
@@ -28,7 +30,7 @@ def test_the_drivers_add_up_to_the_index_and_name_their_series():
 def test_it_pages_once_and_then_at_each_doubling():
     pages = [one for one in run(*crisis()).alerts if one.is_page]
     assert [one.severity for one in pages] == ["warning", "critical", "critical"]
-    assert [int(np.log2(one.value)) for one in pages] == [0, 1, 2]
+    assert [int(np.log2(one.value / 0.75)) for one in pages] == [0, 1, 2]
 
 
 def test_it_remembers_more_than_the_window_and_agrees_with_pandas():
@@ -38,6 +40,16 @@ def test_it_remembers_more_than_the_window_and_agrees_with_pandas():
     past = vix["VIX"].iloc[1:-1]
     variance = (len(past) * past.var(ddof=0) + 750 * 9**2) / (len(past) + 750)
     assert daily(run(rates=vix)).iloc[-1] == pytest.approx((16 - past.mean()) / variance**0.5)
+
+
+def test_a_warm_start_teaches_it_as_a_replay_does(tmp_path):
+    rates = crisis(count=700)[1].rename_axis("date")
+    rates.to_csv(path := tmp_path / "rates.csv")
+    desk = desk_of(f'[history]\nrates = ["{path}"]', only=["systemic_stress"])
+    board = DeskState.from_history(desk, parse_time("2025-01-01")[0]).engine.view.scores
+    warmed = board["systemic_stress"].value("system", "index")
+    assert warmed == pytest.approx(daily(run(rates=rates)).iloc[-1])
+    assert warmed != pytest.approx(daily(run(rates=rates.tail(260))).iloc[-1], rel=0.01)
 
 
 def test_ordinary_days_after_a_short_calm_history_page_no_one():

@@ -19,8 +19,8 @@ EQUITY, IMPLIED_VOLATILITY, SPREAD, YIELD, PRICE = range(5)
 """How a key is read: by its volatility and drawdown; by its level; by its level and its rise from
 the year's low; by the volatility of its differences; by that of its returns."""
 UNUSED = -1
-LIMIT = 8.0
-"""No signal counts for more, so that one broken market, or oil under zero, is not a crisis."""
+_LIMIT, _PRICE_LIMIT = 8.0, 4.0
+"""No signal counts for more, so that a broken currency peg, or oil under zero, is not a crisis."""
 
 KEY_STATE = np.dtype(
     [
@@ -87,7 +87,7 @@ def _learn_closed_bars(state: Any, closes: Floats, days: Days) -> None:
         for index in range(2):
             gap = signals[index] - state.means[index]
             if state.days:
-                limit = LIMIT / state.scales[index]
+                limit = _LIMIT / state.scales[index]
                 gap = min(max(gap, -limit), limit)
             state.means[index] += share * gap
             state.variances[index] = (1 - share) * (state.variances[index] + share * gap * gap)
@@ -140,7 +140,8 @@ def _signals(state: Any, previous: float, close: float) -> tuple[float, float]:
 @in_place_kernel
 def _standardised(state: Any, index: int, signal: float) -> float:
     score = (signal - state.means[index]) * state.scales[index]
-    return min(max(score, -LIMIT), LIMIT) if state.days and math.isfinite(score) else 0.0
+    limit = _PRICE_LIMIT if state.reading == PRICE else _LIMIT
+    return min(max(score, -limit), limit) if state.days and math.isfinite(score) else 0.0
 
 
 @in_place_kernel

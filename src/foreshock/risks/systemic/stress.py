@@ -66,7 +66,7 @@ class SystemicStress(Monitor["SystemicStress.Settings"]):
         Rule(
             name=RULE,
             metric="index",
-            above=1.0,
+            above=0.75,
             clear=0.5,
             summary="Markets are under stress",
             runbook=Runbook(
