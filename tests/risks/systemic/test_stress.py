@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from foreshock.alerts.alertmanager import _area
 from foreshock.risks.systemic.parts import PARTS
 from foreshock.streams.state import DeskState
 from foreshock.times import parse_time
@@ -31,6 +32,10 @@ def test_it_pages_once_and_then_at_each_doubling():
     pages = [one for one in run(*crisis()).alerts if one.is_page]
     assert [one.severity for one in pages] == ["warning", "critical", "critical"]
     assert [int(np.log2(one.value / 0.75)) for one in pages] == [0, 1, 2]
+
+
+def test_its_alert_is_outside_the_area_in_which_alertmanager_inhibits_instruments():
+    assert _area(run(*crisis()).alerts[0]) not in ("market", "shock")
 
 
 def test_it_remembers_more_than_the_window_and_agrees_with_pandas():
