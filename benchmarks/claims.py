@@ -59,10 +59,11 @@ def in_claim_order(model, claims, verdicts):
 
 
 def as_the_monitor_does(model, claims, verdicts):
+    """Only the first claims need have ``verdicts``."""
     scored = []
     for number, claim in enumerate(claims):
         scored.append(model.score_one(claim))
-        if (decided := number - DELAY) >= 0:
+        if 0 <= (decided := number - DELAY) < len(verdicts):
             model.learn_one(claims[decided], verdicts[decided], seen=scored[decided][1])
     return np.array([chance for chance, _ in scored])
 

@@ -100,6 +100,18 @@ def with_rows(page, rows, severities):
     return page.partition("\n| ")[0] + "\n" + text
 
 
+def faults(table, severities):
+    """Where the table does not bear out the rules as they are now."""
+    yield from (f"{rule} is no default rule" for rule in table.keys() - severities)
+    for rule, severity in severities.items():
+        if (row := table.get(rule)) is None:
+            yield f"{rule} has no row"
+        elif row["Severity"] != severity:
+            yield f"{rule} is {severity}, and {row['Severity']} in the table"
+        elif severity != "info" and row["Kind"] != "fact" and row["Beats both"] != "yes":
+            yield f"{rule} pages without having beaten chance and its baseline"
+
+
 def main(groups=GROUPS):
     if unknown := set(groups) - set(GROUPS):
         sys.exit(f"no group named {', '.join(sorted(unknown))}; choose from {', '.join(GROUPS)}")
@@ -113,8 +125,8 @@ def main(groups=GROUPS):
             sys.exit(f"{group} measured {', '.join(sorted(strange))}, which is no default rule")
         PAGE.write_text(with_rows(PAGE.read_text(), rows, severities))
         print(*(" | ".join(row.cells().values()) for row in rows), sep="\n")
-    if missing := severities.keys() - read_table(PAGE.read_text()).keys():
-        print(f"{PAGE.name} has no row for {', '.join(sorted(missing))}")
+    if found := list(faults(read_table(PAGE.read_text()), severities)):
+        sys.exit("\n".join(found))
 
 
 if __name__ == "__main__":

@@ -49,8 +49,6 @@ def market_desk(folder):
         ["LossPastValueAtRisk", "ValueAtRiskTooLow", "StalePosition"],
         *(fired, years, "portfolio-year", f"A holding of the S&P 500, {span}"),
     )
-    curve = f"The US ten-year and three-month yields, {span}"
-    yield from rows(["CurveInverted"], fired, years, "curve-year", curve)
     desk = f"The S&P 500, oil, the VIX, two yields and a spread, {span}"
     yield from rows(["MonitorFailed", "AlertStuck"], fired, years, "desk-year", desk)
     yield from rows(
