@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 import foreshock
+from benchmarks.default_rules import Row
 from foreshock.desk import Desk
 from foreshock.engine import Engine
 from foreshock.engine.discovery import monitor_types
@@ -117,6 +118,20 @@ def rule_record(folder, desk="markets"):
         "hit_rate": float(is_near[days].mean()),
         "chance": float(is_near.mean()),
     }
+
+
+def default_rule_rows(folder):
+    record = rule_record(folder)
+    yield Row(
+        rule=RULE.name,
+        forecasts=False,
+        data="The S&P 500, oil, the VIX, yields and spreads, daily, from 2000",
+        pages=record["pages_a_year"],
+        unit="desk-year",
+        hit=f"pages within {NEAR_DAYS} days of the OFR's index being as high",
+        hit_rate=record["hit_rate"],
+        chance=record["chance"],
+    )
 
 
 def mean_of_z_scores(folder):
