@@ -113,6 +113,8 @@ def test_the_others_go_on_as_if_the_keys_had_never_been(without_them, seed):
         assert scores_of(runs[1], name) == scores_of(runs[0], name), name
         if name != "model_health":
             after, keys = last * (name in OF_THE_WHOLE_DESK), set(runner.board.table.keys)
+            if name in ("systemic_stress", "cross_section", "crash_loss"):
+                after = last + 10 * DAY  # They pool the desk's keys, some of them once a week.
             # The further keys' events are further moments at which the desk is scored.
             assert scores_of(expected, name, after).items() <= scores_of(runs[0], name).items(), (
                 name
