@@ -12,20 +12,11 @@ from foreshock.diagnostics import Diagnostic, by_seriousness
 from foreshock.engine.alerts import Alert
 from foreshock.engine.conflation import conflate
 from foreshock.engine.diagnosis import Diagnosis
-from foreshock.engine.framing import step_end
 from foreshock.engine.registry import Registry
 from foreshock.engine.retirement import Retirement
 from foreshock.engine.runner import MonitorRunner
-from foreshock.engine.schedule import (
-    ADMIT,
-    DONE,
-    JUDGE,
-    SHOW,
-    advance,
-    begin_judging,
-    deferred_until,
-    new_schedule,
-)
+from foreshock.engine.schedule import SHOW, new_schedule
+from foreshock.engine.scheduler import Scheduler
 from foreshock.errors import StoredDataError
 from foreshock.feeds.claims import Ledger
 from foreshock.feeds.events import Command, Frame, in_time_order
@@ -88,8 +79,8 @@ class Engine:
             "claims": self._ledger,
         }
         self._series = self.view.prices, self.view.rates
-        self._step, self._shown_every = int(desk.step), int(shown_every or desk.step)
-        self._schedule = new_schedule()
+        self._step = int(desk.step)
+        self._scheduler = Scheduler(desk, self.registry, self.view, shown_every)
         self._diagnosis = Diagnosis(desk, self.registry, self.view, self._ledger)
         self._retirement = Retirement(desk, self.registry, self.view)
         self.view.diagnosis, self.view.kept = self._diagnosis, self._retirement.kept
@@ -136,7 +127,7 @@ class Engine:
             if series.kind in ticks:
                 series.offer(ticks[series.kind], known[series.kind])
         records = frame.events.records
-        for moment, due in self._moments(frame):
+        for moment, due in self._scheduler.moments(frame):
             if moment != outcome.time:
                 if outcome.time != NEVER:
                     yield outcome
@@ -156,8 +147,8 @@ class Engine:
 
     def finish(self) -> Iterator[Outcome]:
         """At the end of history, judge the quiet steps that the rules have yet to meet."""
-        if (quiet := self._schedule["quiet"][0]) != NEVER:
-            outcome = Outcome(max(deferred_until(quiet, self._step), self.time + 1))
+        if (moment := self._scheduler.last_moment()) is not None:
+            outcome = Outcome(moment)
             self._judge(outcome, {}, silent_until=self.time)
             yield outcome
 
@@ -181,51 +172,18 @@ class Engine:
         runner = self.registry.runners[monitor]
         if key not in runner.board.table.row_of or metric not in (None, *runner.board.metrics):
             raise KeyError(key)
-        return runner.explain(self.view, key, metric or runner.board.metrics[0])
+        return runner.announcer.explain(self.view, key, metric or runner.board.metrics[0])
 
     def diagnostics(self) -> list[Diagnostic]:
         """What is being left out, assumed or not judged, each with its fix."""
         return by_seriousness([*self._diagnosis.everything(), *self.history_notes])
-
-    def _moments(self, frame: Frame) -> Iterator[tuple[int, int]]:
-        """Take in a frame's ticks, and stop wherever the desk is to be scored."""
-        schedule, lengths = self._schedule[0], (self._step, self.desk.slot)
-        while True:
-            deadline = self._next_hold(frame.time)
-            until, may_defer = min(deadline, frame.time), self.registry.may_defer()
-            feeds = self.view.prices.feed, self.view.rates.feed
-            due = advance(feeds, self._schedule, *lengths, until, may_defer, self._shown_every)
-            now = int(schedule["now"])
-            if due == ADMIT:
-                for series in self._series:
-                    series.admit_upcoming(now)
-                continue
-            if now == until and schedule["judged"] < now:
-                is_whole_step = frame.known is None and (frame.events or schedule["quiet"] == NEVER)
-                if now == deadline or frame.events.records or is_whole_step:
-                    due = JUDGE
-            if due != DONE:
-                yield now, due
-            elif now == frame.time:
-                return
-
-    def _next_hold(self, until: int) -> int:
-        """The end of the first step in which a rule's hold is up, if that is by this time.
-
-        Running such steps, and those in which a feed turns stale, gives a replay the alerts of a
-        live desk.
-        """
-        after, alarms = int(self._schedule["judged"][0]), self.registry.holding
-        moments = [moment for alarm in alarms for moment in alarm.deadlines(after, until)]
-        # A hold that a new desk file has shortened may have been up before the restart.
-        return step_end(max(min(moments, default=FOREVER), self.time + 1), self._step)
 
     def _judge(
         self, outcome: Outcome, records: Mapping[str, Sequence[Any]], silent_until: int = FOREVER
     ) -> bool:
         """Score once, and judge the rules. Returns whether a change of status is still due."""
         view, registry, time = self.view, self.registry, outcome.time
-        judged = begin_judging((view.prices.feed, view.rates.feed), self._schedule, time)
+        judged = self._scheduler.begin_judging(time)
         view.time, view.is_quiet = time, False
         commands: list[Command] = sorted(records.get("commands", ()), key=lambda one: one.time)
         outcome.alerts.extend(registry.obey(commands, time))
@@ -251,7 +209,7 @@ class Engine:
                 view.commands = [command for command in commands if command.monitor == name]
             if woken or runner.holding or len(runner.board.changed):
                 self._run(runner, woken, outcome, news, judges=True)
-        self._schedule["urgent_size"] = registry.urgent_size
+        self._scheduler.schedule["urgent_size"] = registry.urgent_size
         return any(are_due)
 
     def _show(self, outcome: Outcome) -> None:
@@ -317,7 +275,7 @@ class Engine:
         return {
             "format": STATE_FORMAT,
             "time": self.time,
-            "schedule": self._schedule.copy(),
+            "schedule": self._scheduler.schedule.copy(),
             "swept": self._retirement.swept,
             **{kind: feed.snapshot() for kind, feed in self._feeds.items()},
             "monitors": self.registry.snapshot(),
@@ -331,7 +289,7 @@ class Engine:
                 f"{STATE_FORMAT}; upgrade Foreshock"
             )
         self.view.time = snapshot["time"]
-        self._schedule[:] = snapshot.get("schedule", new_schedule(self.time))
+        self._scheduler.schedule[:] = snapshot.get("schedule", new_schedule(self.time))
         self._retirement.swept = snapshot.get("swept", NEVER)
         for kind, feed in self._feeds.items():
             feed.restore(snapshot[kind])

@@ -1,7 +1,6 @@
 """A monitor at work on a desk: when it runs, its latest scores, and its rules' alerts."""
 
 import logging
-import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import partial
 
@@ -11,17 +10,17 @@ import numpy as np
 from foreshock.archive import Tree
 from foreshock.arrays import Ints
 from foreshock.desk import Desk
-from foreshock.desk.rules import Rule, Runbook, Severity
+from foreshock.desk.rules import Rule, Severity
 from foreshock.engine.alarm import Alarm
-from foreshock.engine.alerts import UNWATCHED, Alert, identify, summarise, withdrawn
+from foreshock.engine.alerts import UNWATCHED, Alert, identify, withdrawn
+from foreshock.engine.announcer import Announcer
 from foreshock.engine.failure import Failure, catching_up, describe, latest_positions
 from foreshock.feeds.events import TICK_FIELDS
-from foreshock.monitors import STALE, Explanation, Input, Monitor, Notice, Reading, View
+from foreshock.monitors import STALE, Input, Monitor, Notice, Reading, View
 from foreshock.monitors.retired import Retired
 from foreshock.monitors.scores import Scoreboard, Scores
 from foreshock.monitors.state import StateGuard, holds_arrays
 
-_DRIVERS_IN_AN_ALERT = 5
 _NO_ROWS = np.empty(0, np.int64)
 
 logger = logging.getLogger(__name__)
@@ -45,6 +44,7 @@ class MonitorRunner:
         """By rule and key, as each alert stood when it fired."""
         self.failure: Failure | None = None
         """The last time that the monitor raised."""
+        self.announcer = Announcer(desk.name, name, monitor, self.board)
         self._desk = desk.name
         # Built-in monitors are spared the cost, since the tests restart each of them.
         is_plug_in = not type(monitor).__module__.startswith("foreshock.")
@@ -194,7 +194,9 @@ class MonitorRunner:
             severities = self._triage(view, alarm, rows, flipped) if self._triages else {}
             for key, fires in (flipped | dict.fromkeys(severities, True)).items():
                 severity = severities.get(key, rule.severity) if fires else None
-                alert = self._alert(view, rule, key, severity)
+                fired = self.firing.get((rule.name, key))
+                in_shadow = self.shadow or key in self.keys_in_shadow
+                alert = self.announcer.announce(view, rule, key, severity, fired, in_shadow)
                 if fires:
                     self.firing[rule.name, key] = alert
                 else:
@@ -210,71 +212,6 @@ class MonitorRunner:
         fired = [key for key, fires in flipped.items() if fires]
         firing = [key for key in keys if key not in flipped]
         return self.monitor.triage(view, alarm.rule, fired, firing) if fired or firing else {}
-
-    def explain(self, view: View, key: str, metric: str) -> Explanation:
-        try:
-            explanation = self.monitor.explain(view, key, metric)
-        except Exception as error:
-            # An alert without its drivers is far better than none.
-            logger.exception("desk %s: monitor %s could not explain", self._desk, self.name)
-            explanation = Explanation(notes=[f"The monitor could not explain: {describe(error)}."])
-        times = {}
-        for source in self.monitor.inputs:
-            if source.kind in TICK_FIELDS:
-                row = view.row(Input(source.kind, source.key or key))
-                if row is not None:
-                    name = f"{source.kind}/{source.key or key}"
-                    times[name] = int(view.series(source.kind).times(row))
-        return msgspec.structs.replace(explanation, input_times=times | explanation.input_times)
-
-    def _alert(self, view: View, rule: Rule, key: str, severity: Severity | None) -> Alert:
-        """A firing at this severity, or without one a resolution."""
-        fired = self.firing.get((rule.name, key))
-        since, stage = (fired.since, fired.stage + bool(severity)) if fired else (view.time, 1)
-        output = self.monitor.outputs[self.board.metrics.index(rule.metric)]
-        value = self.board.value(key, rule.metric)
-        threshold = rule.level if severity else rule.clear_level
-        low, high = (
-            (self.board.value(key, bound) for bound in output.interval)
-            if output.interval
-            else (math.nan, math.nan)
-        )
-        in_shadow = self.shadow or key in self.keys_in_shadow
-        explanation = self.explain(view, key, rule.metric)
-        summary = summarise(rule, key, value, output.unit, resolved=not severity)
-        if explanation.headline:
-            summary = f"{rule.summary or rule.name}: {explanation.headline}"
-        return Alert(
-            id=identify(self._desk, self.name, rule.name, key, view.time, *[stage] * (stage > 1)),
-            incident=identify(self._desk, self.name, rule.name, key, since),
-            desk=self._desk,
-            rule=rule.name,
-            monitor=self.name,
-            key=key,
-            metric=rule.metric,
-            state="firing" if severity else "resolved",
-            time=view.time,
-            since=since,
-            severity=severity or self.firing[rule.name, key].severity,
-            route=fired.route if fired else "shadow" if in_shadow else rule.route,
-            scope=self.monitor.scope,
-            summary=f"{summary} ({explanation.caveat})" if explanation.caveat else summary,
-            value=value,
-            threshold=threshold,
-            unit=output.unit,
-            interval=None if math.isnan(low + high) else (low, high),
-            drivers=[one for one in explanation.drivers if math.isfinite(one.effect)][
-                :_DRIVERS_IN_AN_ALERT
-            ],
-            input_ages={
-                name: max(view.time - time, 0) / 1000
-                for name, time in explanation.input_times.items()
-            },
-            notes=explanation.notes,
-            model_version=self.monitor.model_version,
-            runbook=rule.runbook.what_to_do if isinstance(rule.runbook, Runbook) else rule.runbook,
-            stage=stage,
-        )
 
     def _end_unwatched(self, time: int) -> list[Alert]:
         """Close the alerts that the desk file no longer asks for."""

@@ -8,6 +8,8 @@ from zoneinfo import ZoneInfo
 import numpy as np
 
 from foreshock.arrays import Flags, Ints
+from foreshock.feeds.events import Ticks
+from foreshock.feeds.settings import SeriesSettings
 from foreshock.times import DAY, MINUTE, SECOND, day_of
 
 QUARTER_HOUR = 15 * MINUTE
@@ -81,3 +83,36 @@ def load_calendar(exchange: str | None, timezone: str | None) -> Calendar:
     lengths = spans[:, CLOSES] - spans[:, OPENS]
     days_before = np.searchsorted(days, spans[:, SESSION_DAY])
     return Calendar(calendar.tz, np.column_stack([spans, lengths.cumsum() - lengths, days_before]))
+
+
+class Calendars:
+    """Those that the keys of one stream follow, with their timetables end to end for kernels."""
+
+    def __init__(self) -> None:
+        self._known: list[Calendar] = []
+        self.timetables: Ints = np.empty((0, 5), np.int64)
+
+    def place_of(self, settings: SeriesSettings) -> int:
+        """-1 for a series that follows none."""
+        if not (settings.calendar or settings.timezone):
+            return -1
+        calendar = load_calendar(settings.calendar, settings.timezone)
+        if calendar not in self._known:
+            self._known.append(calendar)
+            self.timetables = np.concatenate([self.timetables, calendar.timetable])
+        return self._known.index(calendar)
+
+    def rows_of(self, place: int) -> tuple[int, int]:
+        """Where one's timetable starts and stops in ``timetables``."""
+        lengths = [len(calendar.timetable) for calendar in self._known[: place + 1]]
+        return sum(lengths[:-1]), sum(lengths)
+
+    def bar_days(self, ticks: Ticks, places: Ints) -> tuple[Ints, Flags]:
+        """The day of each tick's bar, and whether it has a session. ``places`` are by code."""
+        days, in_session = ticks.times // DAY, np.full(len(ticks), True)
+        for place, calendar in enumerate(self._known):
+            follows = places[ticks.codes] == place
+            if (timed := follows & ~ticks.dated).any():
+                days[timed] = calendar.bar_days(ticks.times[timed])
+            in_session[follows] = calendar.are_sessions(days[follows])
+        return days, in_session

@@ -11,7 +11,7 @@ from foreshock.archive import Tree
 from foreshock.arrays import Codes, Flags, Floats, Ints, Names
 from foreshock.feeds import adjustments, bars, cadence, doubts, freshness, late
 from foreshock.feeds.asset_classes import ASSET_CLASSES
-from foreshock.feeds.calendars import Calendar, load_calendar
+from foreshock.feeds.calendars import Calendars
 from foreshock.feeds.events import Ticks
 from foreshock.feeds.marks import CHANGED, REWRITTEN
 from foreshock.feeds.paths import NO_PATH
@@ -79,8 +79,7 @@ class Series:
         self.row_of = self._table.row_of
         # Derived from the desk file, and so never stored.
         self._terms = Table(terms=Column(np.zeros((), freshness.TERMS)), calendar=Column(-1))
-        self._calendars: list[Calendar] = []
-        self._timetables: Ints = np.empty((0, 5), np.int64)
+        self._calendars = Calendars()
         self._actions: Floats = np.empty((0, 3))
         self._splits: dict[int, Floats] = {}
         self._mapped_keys: Sequence[str] = ()
@@ -189,7 +188,7 @@ class Series:
     def offer(self, ticks: Ticks, known: Ints) -> None:
         """Put a frame's ticks in ``feed``, with the end of the slot in which each became known."""
         self._map(ticks.keys)
-        days, in_session = self._bar_days(ticks)
+        days, in_session = self._calendars.bar_days(ticks, self._mapped["calendar"])
         columns = ticks.codes, known, ticks.times, days, ticks.values, ticks.dated, in_session
         progress = np.ones(len(ticks), np.bool_), np.zeros(1, np.int64)
         ranges = _NO_RANGES if ticks.ranges is None else ticks.ranges
@@ -260,18 +259,9 @@ class Series:
             if self.tables:
                 calendars[rows >= 0] = self._terms["calendar"][rows[rows >= 0]]
                 for code in np.flatnonzero(rows < 0).tolist():
-                    calendars[code] = self._calendar_of(self.settings_of(new[code]))
+                    calendars[code] = self._calendars.place_of(self.settings_of(new[code]))
             for name, column in (("row", rows), ("calendar", calendars)):
                 self._mapped[name] = np.concatenate([self._mapped[name], column])
-
-    def _calendar_of(self, settings: SeriesSettings) -> int:
-        if not (settings.calendar or settings.timezone):
-            return -1
-        calendar = load_calendar(settings.calendar, settings.timezone)
-        if calendar not in self._calendars:
-            self._calendars.append(calendar)
-            self._timetables = np.concatenate([self._timetables, calendar.timetable])
-        return self._calendars.index(calendar)
 
     def _admit(self, keys: list[str]) -> None:
         self._table.add(keys)
@@ -279,9 +269,8 @@ class Series:
         joined, end = [self._actions], len(self._actions)
         for key, row in zip(keys, rows.tolist(), strict=True):
             settings = self.settings_of(key)
-            index = self._terms["calendar"][row] = self._calendar_of(settings)
-            lengths = [len(calendar.timetable) for calendar in self._calendars[: index + 1]]
-            timetable = sum(lengths[:-1]), sum(lengths)
+            index = self._terms["calendar"][row] = self._calendars.place_of(settings)
+            timetable = self._calendars.rows_of(index)
             joined.append(actions := adjustments.actions_of(settings))
             if settings.splits:
                 self._splits[row] = actions[actions[:, adjustments.SPLIT] != 1]
@@ -298,21 +287,11 @@ class Series:
             self.kind == "prices",
             self._refused,
             self._actions,
-            self._timetables,
+            self._calendars.timetables,
             cast(Window, tuple(map(self._table.__getitem__, _WINDOW))),
             self._terms["terms"],
             *map(self._table.__getitem__, _RECORDS),
         )
-
-    def _bar_days(self, ticks: Ticks) -> tuple[Ints, Flags]:
-        """The day of each tick's bar, and whether its market has a session then."""
-        days, in_session = ticks.times // DAY, np.full(len(ticks), True)
-        for index, calendar in enumerate(self._calendars):
-            follows = self._mapped["calendar"][ticks.codes] == index
-            if (timed := follows & ~ticks.dated).any():
-                days[timed] = calendar.bar_days(ticks.times[timed])
-            in_session[follows] = calendar.are_sessions(days[follows])
-        return days, in_session
 
     def snapshot(self) -> Tree:
         refusals = {"refused": self.refused, "refused_keys": self.refused_keys}

@@ -48,6 +48,8 @@ class Output:
     """The same in calendar days, roughly, so that pages can keep slow and fast forecasts apart."""
     interval: tuple[str, str] | None = None
     """The outputs that hold this one's lower and upper bounds."""
+    rests_on_model: bool = True
+    """If not, its alerts leave out the version of the monitor's model."""
 
     def __post_init__(self) -> None:
         if self.unit not in UNITS:

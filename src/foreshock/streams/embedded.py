@@ -43,10 +43,10 @@ class _EmbeddedAgents(Agents):
 class Embedded:
     """A running desk. Make one with ``embedded``."""
 
-    def __init__(self, processor: DeskProcessor, context: WorkerContext) -> None:
+    def __init__(self, processor: DeskProcessor, context: WorkerContext, real_time: bool) -> None:
         self.sent = processor.state.sequencer.clock.progress(_SOURCE).position
         """The number of sends so far, counting those that a restored checkpoint covers."""
-        self._processor, self._context = processor, context
+        self._processor, self._context, self._real_time = processor, context, real_time
         self._decoders: dict[str, Decoder] = {}
         self._inputs, self._log = context.app.channel(), context.app.channel()
         context.app.add_agent("ingest", self._inputs, self._ingest)
@@ -87,7 +87,7 @@ class Embedded:
         await self._context.app.supervise(passed.wait())
 
     async def finish(self) -> None:
-        """Drain, and close the last step."""
+        """Drain, close the last step, and judge every rule as the end of a replay does."""
         await self._queue(_FINISH)
         await self.drain()
 
@@ -121,6 +121,8 @@ class Embedded:
             item.set()
         elif isinstance(item, str):
             await self._processor.step(self._processor.state.sequencer.finish())
+            if not self._real_time:  # A running clock gets there, and must not be overtaken.
+                await self._processor.end_history()
         else:
             await self._processor.apply(item)
             self._processor.checkpoint_if_due()
@@ -167,7 +169,7 @@ async def embedded(
     processor = DeskProcessor(
         state, context, emit=emit, delivered=lambda: asyncio.sleep(0), store=store
     )
-    service = Embedded(processor, context)
+    service = Embedded(processor, context, real_time)
     try:
         await app.start()
         app.flow_control.resume()

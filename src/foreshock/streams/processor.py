@@ -106,8 +106,17 @@ class DeskProcessor:
             logger.error("desk %s never got %s", self.desk.name, place)
 
     async def step(self, frames: Iterable[Frame]) -> None:
+        await self._hand_on(chain.from_iterable(map(self.state.engine.run, frames)))
+
+    async def end_history(self) -> None:
+        """Judge the rules that quiet steps deferred, as a replay does at its end."""
+        engine, sequencer = self.state.engine, self.state.sequencer
+        await self._hand_on(engine.finish())
+        sequencer.open_from = max(sequencer.open_from, engine.time + 1)
+
+    async def _hand_on(self, outcomes: Iterable[Outcome]) -> None:
         run_began = turn_began = began = time.perf_counter()
-        for outcome in chain.from_iterable(map(self.state.engine.run, frames)):
+        for outcome in outcomes:
             self._step_seconds.observe(time.perf_counter() - began)
             self._context.live.record(self.desk.name, outcome)
             if self._notifier and not self.catching_up:
