@@ -5,12 +5,15 @@ from itertools import islice
 import pytest
 
 from foreshock.desk import Desk, parse_desk
+from foreshock.engine import Engine
+from foreshock.engine.framing import stream_frames
 from foreshock.errors import StoredDataError
 from foreshock.feeds.events import Events
 from foreshock.streams.embedded import embedded
 from foreshock.streams.log import wall_clock
 from foreshock.streams.outputs import outputs_of
 from foreshock.times import format_time
+from tests.desks import ticks
 from tests.streams.rig import simulated_days, undisturbed
 
 DESK = Desk()
@@ -41,6 +44,32 @@ def expected():
 @pytest.mark.parametrize("chunks", [DAYS, [Events.join(DAYS)]], ids=["by day", "at once"])
 def test_it_emits_what_replay_does(chunks, expected):
     assert run_embedded(chunks, []) == expected
+
+
+def slow_climb(hour):
+    """Ticks a minute apart, whose last steps are quiet."""
+    rows = [("A", f"2024-05-02T{hour}:{minute:02}:00Z", 100 + minute / 100) for minute in range(20)]
+    return Events({"prices": ticks(rows)})
+
+
+def test_it_ends_as_a_replay_does_and_can_go_on():
+    engine, seen = Engine(DESK), []
+    for frame in stream_frames([slow_climb(14)], DESK):
+        engine.step(frame)
+    [last] = engine.finish()
+
+    async def main():
+        async with embedded(DESK, seen.append) as service:
+            await service.send(slow_climb(14))
+            await service.finish()
+            assert seen[-1].time == last.time
+            assert {one.monitor for one in seen[-1].scores} == {one.monitor for one in last.scores}
+            await service.send(Events({"prices": ticks([("A", "2024-05-02T14:20:00Z", 100.5)])}))
+            await service.send(slow_climb(15))
+            await service.finish()
+            assert service.engine.view.prices.pulses["ticks"][0] == 41
+
+    asyncio.run(main())
 
 
 def test_it_resumes_from_its_folder_in_the_middle_of_a_step(tmp_path, expected):
@@ -114,4 +143,4 @@ def test_many_messages_go_in_one_call_and_a_bad_one_is_named():
         return rejections
 
     assert [(one.offset, one.payload) for one in asyncio.run(run())] == [(1, b"{")]
-    assert [alert.rule for alert in alerts] == ["SharpFall"]
+    assert [alert.rule for alert in alerts] == ["SharpFall", "Shock"]

@@ -150,7 +150,9 @@ def measure(path: Any, value: float, unconfirmed: bool) -> None:
         path.stretch = change(path.slow_average, value, is_relative) * per_sigma
         path.burst = change(path.fast_average, value, is_relative) * per_sigma
         if rise >= fall or not path.rises_only:
-            path.projected += _LOOK_AHEAD * path.volatility * path.to_next_hour
+            # At most as much again: bounce between bid and ask is volatility that goes nowhere.
+            ahead = _LOOK_AHEAD * path.volatility * path.to_next_hour
+            path.projected += min(ahead, path.projected)
     path.size = max(path.projected, ring.peak)
 
 

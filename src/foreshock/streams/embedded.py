@@ -153,7 +153,7 @@ async def embedded(
     ...         await service.finish()
     >>> asyncio.run(main())
     0
-    1
+    2
     """
     store = FolderStore(Path(folder), desk) if folder else None
     if store and (checkpoint := await store.load()) is not None:

@@ -1,8 +1,9 @@
 """A move of the whole market is one page."""
 
 import numpy as np
+import pytest
 
-from tests.risks.shock.markets import calm, closes, daily, holding, paged, pages, run
+from tests.risks.shock.markets import by_the_bar, calm, closes, daily, holding, paged, pages, run
 
 KEYS = [f"S{number:02}" for number in range(20)]
 
@@ -62,3 +63,35 @@ def test_a_day_has_few_pages_however_many_keys_move():
     found = [key for _, key, _ in paged(run(prices=daily(moving | still)))]
     assert 10 <= len(found) <= 15
     assert sorted(found) == list(moving)[-len(found) :]
+
+
+def coins(*returns):
+    """Three that move together in five-minute bars, after calm days that end at 02:00."""
+    before = np.random.default_rng(0).normal(0, 0.001, 6 * 288 + 24).tolist()
+    rows = [by_the_bar(closes([*before, *returns]), f"{key}USD") for key in ("BTC", "ETH", "SOL")]
+    return sorted((row for some in rows for row in some), key=lambda row: row[1])
+
+
+def test_a_move_that_every_key_is_already_in_pages_again_as_it_deepens():
+    found = pages(run(prices=coins(*[-0.005] * 100)))
+    assert [one.severity for one in found][:2] == ["warning", "critical"]
+    assert {one.rule for one in found} == {"MarketShock"}
+    assert len(found) <= 4
+
+
+def test_a_crash_of_a_few_keys_is_critical():
+    [page] = pages(run(prices=coins(-0.3, 0.001, 0.001)))
+    assert (page.rule, page.severity) == ("MarketShock", "critical")
+
+
+@pytest.mark.parametrize("wait", [0, 150])
+def test_yesterdays_move_does_not_page_again_today(wait):
+    returns = [*calm(wait, 0.001), -0.1, *calm(400, 0.001)]
+    assert len(pages(run(prices=coins(*returns)))) == 1
+
+
+def test_a_page_that_rests_on_lone_jumps_says_so():
+    desk = run(prices=market(-0.6, 1.5))
+    [page] = pages(desk)
+    assert page.rule == "MarketShock"
+    assert "unconfirmed" in page.summary

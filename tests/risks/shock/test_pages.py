@@ -13,6 +13,7 @@ from tests.risks.shock.markets import (
     paged,
     pages,
     run,
+    weekday,
 )
 
 WARNING, CRITICAL = "warning", "critical"
@@ -40,6 +41,11 @@ BARS_A_DAY = 288
 )
 def test_daily_closes_page_when_there_is_news(returns, expected):
     assert [(day, severity) for day, _, severity in paged(after_calm(*returns))] == expected
+
+
+def test_a_second_fall_by_just_the_same_share_is_news():
+    desk = run(prices=daily({"A": [127, 128] * 16 + [96, 72]}))
+    assert [one.severity for one in pages(desk)] == [CRITICAL, CRITICAL]
 
 
 def test_a_worsening_shock_is_one_incident():
@@ -141,3 +147,41 @@ def test_a_last_print_before_a_halt_pages_as_unconfirmed_within_seconds():
     [page] = pages(run(prices=sorted(halted + other, key=lambda row: row[1])))
     assert page.summary.endswith("from 80.01 to 56 (unconfirmed: no second tick yet)")
     assert page.time - np.datetime64("2024-05-02T14:02:00", "ms").astype(int) < 5000
+
+
+def test_a_bad_tick_in_a_shock_does_not_silence_its_next_stage():
+    before = closes([*calm(24 * 8, 0.002), -0.07, 0.001])
+    slide = closes([-0.01] * 12, before[-1] * 1.001)
+    found = pages(run(prices=by_the_bar([*before, 55, *slide], minutes=60)))
+    assert ["unconfirmed" in one.summary for one in found[-2:]] == [True, False]
+    assert "to 55 " in found[-2].summary
+
+
+def test_a_crash_in_the_last_bar_of_a_session_pages_that_evening():
+    times = [
+        f"{weekday(day)}T{minute // 60}:{minute % 60:02}:00Z"
+        for day in range(9)
+        for minute in range(14 * 60 + 35, 21 * 60 + 1, 5)
+    ]
+    values = [*closes(calm(len(times), 0.001))[:-2], 80]
+    desk = run(prices=[("A", *row) for row in zip(times, values, strict=True)])
+    [page] = pages(desk.feed(prices=[("B", f"{weekday(8)}T22:00:00Z", 1)]))
+    assert "to 80 (unconfirmed" in page.summary
+
+
+def test_a_penny_share_does_not_page_for_a_tick():
+    assert not pages(run(prices=daily({"A": [0.03] * 30 + [0.02, 0.02, 0.03]})))
+    bounce = np.random.default_rng(0).choice([0.02, 0.03], 3 * BARS_A_DAY)
+    assert not pages(run(prices=by_the_bar(bounce)))
+    assert pages(run(prices=daily({"A": [0.15] * 30 + [0.08]})))
+
+
+def test_bounce_round_a_peg_does_not_page_and_its_break_does():
+    bounce = (1 + np.random.default_rng(1).normal(0, 0.0001, 40 * BARS_A_DAY)).round(4)
+    [page] = pages(run(prices=by_the_bar([*bounce, 0.99, 0.99], "USDCUSD")))
+    assert "to 0.99" in page.summary
+
+
+def test_one_devaluation_does_not_hide_the_next():
+    rates = [3.75] * 30 + [4.5] * 20 + [5.2]
+    assert [day for day, _, _ in paged(run(prices=daily({"USDSAR": rates})))] == [-1, 19]

@@ -17,6 +17,7 @@ from foreshock.kernels import in_place_kernel, kernel
 from foreshock.models.fuzzy_network import load_model
 from foreshock.monitors import Explanation, Output
 from foreshock.monitors.networks.discrete import explain_values
+from foreshock.risks.shock.moves import UNCONFIRMED
 from foreshock.times import HOUR
 
 METHOD = "shock"
@@ -70,7 +71,7 @@ class NextHour:
             {f"{series.kind}/{series.keys[row]}": int(series.times(row))},
             why.network,
             [_UNITS, *why.notes],
-            "unconfirmed: no second tick yet" if series.paths[row]["unconfirmed"] else "",
+            UNCONFIRMED if series.paths[row]["unconfirmed"] else "",
         )
 
     def _values(self, evidence: Floats) -> dict[str, Floats]:

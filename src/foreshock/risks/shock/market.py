@@ -10,6 +10,9 @@ from numpy.typing import NDArray
 from foreshock.arrays import Codes, Flags, Floats
 from foreshock.desk.rules import Severity
 from foreshock.feeds.asset_classes import INDEX, SHARE
+from foreshock.feeds.sigma import change
+from foreshock.feeds.urgency import SHOCK_SIGMAS
+from foreshock.feeds.window import NO_BAR
 from foreshock.kernels import kernel
 from foreshock.monitors import (
     CLOSED,
@@ -28,7 +31,7 @@ from foreshock.monitors import (
     View,
 )
 from foreshock.risks.shock.budget import USUAL_LEVEL, USUAL_PAGES_A_YEAR, still_owed
-from foreshock.risks.shock.moves import amount, stakes_of
+from foreshock.risks.shock.moves import UNCONFIRMED, amount, stakes_of
 from foreshock.risks.shock.stages import NEXT_DAY
 from foreshock.times import DAY, NEVER
 
@@ -40,6 +43,7 @@ _MEDIAN_FALL = 0.025
 """Late in a crisis sigmas are so large that only this tells a broken market."""
 _FIRES, _CRITICAL_STRENGTH = 0.999, 3.0
 """A rule fires above its level, and a count that is just enough gives exactly one."""
+_CRITICAL_DEPTH = 2 * SHOCK_SIGMAS
 _LEADERS = 5
 _MOST_PAGES_A_YEAR, _SHARE_OF_THE_BUDGET = 25, 0.5
 _RESERVE_IN_YEARS = 2
@@ -81,7 +85,7 @@ class MarketShock(Monitor):
                 why_it_matters="Diversification fails on such days, and liquidity thins. It pages "
                 "again if it worsens, and on each further day like it.",
                 how_to_investigate="The drivers name the leaders, with holdings first by the money "
-                "at stake. The desk page lists every key in shock.",
+                "at stake. Each key in shock also has a `Shock` alert on the alerts topic.",
                 what_to_do="Review limits, margin and hedges for the whole book.",
             ),
         ),
@@ -90,14 +94,18 @@ class MarketShock(Monitor):
     def __init__(self, settings: Monitor.Settings) -> None:
         super().__init__(settings)
         self.paged = Table(
-            time=Column(NEVER), strength=Column(0.0), debt=Column(0.0), count=Column(0)
+            time=Column(NEVER),
+            strength=Column(0.0),
+            depth=Column(0.0),
+            debt=Column(0.0),
+            count=Column(0),
         )
 
     def step(self, view: View) -> Reading | None:
         is_few = len(view.prices) + len(view.rates) < _LEAST_IN_SHOCK
         if is_few and not len(view.scores[view.name_of(self)].table):
             return None
-        values, status = _survey(*_columns(view))
+        values, status = _survey(*_columns(view), NO_BAR)
         if status == CLOSED:
             board = view.scores[view.name_of(self)].table
             values = board["values"][0] if len(board) else values
@@ -109,23 +117,34 @@ class MarketShock(Monitor):
         if rule.name != "MarketShock" or rule.severity == "info":
             return {}
         [row], paged = self.paged.add([KEY]), self.paged
-        strength = view.scores[view.name_of(self)].value(KEY, "strength")
-        has_worsened = bool(firing) and strength >= 2 * paged["strength"][row]
-        is_another_day = strength > rule.level and view.time - paged["time"][row] >= NEXT_DAY
+        board, last = view.scores[view.name_of(self)], int(paged["time"][row])
+        strength = board.value(KEY, "strength")
+        # Strength counts keys, so it stops rising once they are all in the move.
+        is_broad = abs(board.value(KEY, "breadth")) >= _BROAD_SHARE
+        depth = board.value(KEY, "typical_move") if is_broad else 0.0
+        is_deep = depth >= _CRITICAL_DEPTH
+        has_deepened = is_deep and depth >= 2 * paged["depth"][row]
+        has_worsened = bool(firing) and (strength >= 2 * paged["strength"][row] or has_deepened)
+        is_another_day = (
+            view.time - last >= NEXT_DAY
+            and strength > rule.level
+            and _survey(*_columns(view), last // DAY)[0][0] > rule.level
+        )
         if not (fired or has_worsened or is_another_day):
             return {}
-        is_critical = has_worsened or strength >= _CRITICAL_STRENGTH
+        is_critical = has_worsened or is_deep or strength >= _CRITICAL_STRENGTH
         # A desk of wild shares would otherwise be paged every day.
         allowance = _allowance(view)
-        debt = 1 + still_owed(paged["debt"][row], view.time - int(paged["time"][row]), allowance)
+        debt = 1 + still_owed(paged["debt"][row], view.time - last, allowance)
         if debt > _RESERVE_IN_YEARS * allowance * (1 + is_critical):
             return dict.fromkeys(fired, "info")
         paged["time"][row], paged["strength"][row], paged["debt"][row] = view.time, strength, debt
+        paged["depth"][row] = depth
         paged["count"][row] += 1
         return {KEY: "critical" if is_critical else rule.severity}
 
     def explain(self, view: View, key: str, metric: str) -> Explanation:
-        (strength, breadth, _, median), _ = _survey(*_columns(view))
+        (strength, breadth, _, median), _ = _survey(*_columns(view), NO_BAR)
         if math.isnan(breadth):
             return Explanation(notes=["Fewer than three keys are trading."])
         has_fallen = median <= -_MEDIAN_FALL or math.copysign(1, breadth) < 0
@@ -157,7 +176,12 @@ class MarketShock(Monitor):
                 key if path["is_relative"] else f"{key} {_way(path)}" for key, path in moving[:3]
             )
             headline += f"; led by {', '.join(names)}"
-        return Explanation(leaders, headline=headline if metric == "strength" else "")
+        is_unsure = 2 * sum(bool(path["unconfirmed"]) for _, path in moving) > len(moving)
+        return Explanation(
+            leaders,
+            caveat=UNCONFIRMED if is_unsure else "",
+            headline=headline if metric == "strength" else "",
+        )
 
 
 def typical_move(view: View) -> float:
@@ -191,20 +215,20 @@ def _way(path: Any) -> str:
 
 
 def _leader(key: str, path: Any, stake: float | None) -> Driver:
-    detail = _way(path)
-    return Driver(key, float(path["move"]), detail + (f", {stake:,.0f} at stake" if stake else ""))
+    detail = f"sigmas, {_way(path)}" + (f", {stake:,.0f} at stake" if stake else "")
+    return Driver(key, round(float(path["move"]), 1), detail)
 
 
 type _Pair[T] = tuple[T, T]
 
 
-def _columns(view: View) -> tuple[_Pair[NDArray[Any]], _Pair[Codes], NDArray[Any], Floats]:
+def _columns(view: View) -> tuple[_Pair[NDArray[Any]], _Pair[Codes], NDArray[Any], _Pair[Floats]]:
     prices, rates = view.prices.feed, view.rates.feed
     return (
         (prices.paths, rates.paths),
         (prices.status, rates.status),
         prices.terms,
-        prices.windows[0],
+        (prices.windows[0], rates.windows[0]),
     )
 
 
@@ -227,24 +251,34 @@ def _trading(paths: _Pair[NDArray[Any]], statuses: _Pair[Codes]) -> list[Flags]:
 
 @kernel
 def _survey(
-    paths: _Pair[NDArray[Any]], statuses: _Pair[Codes], terms: NDArray[Any], closes: Floats
+    paths: _Pair[NDArray[Any]],
+    statuses: _Pair[Codes],
+    terms: NDArray[Any],
+    closes: _Pair[Floats],
+    after_day: int,
 ) -> tuple[Floats, int]:
+    """With ``after_day``, only what has happened since that day's close counts. A move within the
+    day stays in a path for a whole trading day, and would otherwise be news again tomorrow.
+    """
     counts, sums, returns = np.zeros(2), np.zeros(2), np.empty(len(terms))
     keys = in_shock = equities = 0
     for kind, trading in enumerate(_trading(paths, statuses)):
         for row in np.flatnonzero(trading):
             path = paths[kind][row]
-            keys, in_shock = keys + 1, in_shock + (path.size >= USUAL_LEVEL)
-            if abs(path.move) >= _BROAD_SIGMAS and (path.move > 0 or not path.rises_only):
+            # Within a day a move starts at a high or low, which would overstate the day's fall.
+            is_daily, move, size = math.isnan(path.pace), path.move, path.size
+            before = path.origin if is_daily else closes[kind][row, -2] / path.unit
+            if after_day != NO_BAR and not is_daily:
+                before = before if path.bar_day > after_day else path.value
+                move = change(before, path.value, path.is_relative) / path.sigma
+                size = move if path.rises_only else abs(move)
+            keys, in_shock = keys + 1, in_shock + (size >= USUAL_LEVEL)
+            if abs(move) >= _BROAD_SIGMAS and (move > 0 or not path.rises_only):
                 # Fear rises when the market falls.
-                side = 0 if path.move < 0 or path.rises_only else 1
-                counts[side], sums[side] = counts[side] + 1, sums[side] + abs(path.move)
-            if kind == 0 and terms[row].asset_class in (SHARE, INDEX):
-                # Within a day a move starts at a high or low, which would overstate the fall.
-                is_daily = math.isnan(path.pace)
-                before = path.origin if is_daily else closes[row, -2] / path.unit
-                if before > 0:
-                    returns[equities], equities = path.value / before - 1, equities + 1
+                side = 0 if move < 0 or path.rises_only else 1
+                counts[side], sums[side] = counts[side] + 1, sums[side] + abs(move)
+            if kind == 0 and terms[row].asset_class in (SHARE, INDEX) and before > 0:
+                returns[equities], equities = path.value / before - 1, equities + 1
     if keys < _LEAST_IN_SHOCK:
         is_heard = (statuses[0] != STALE).sum() + (statuses[1] != STALE).sum() >= _LEAST_IN_SHOCK
         return np.full(4, np.nan), CLOSED if is_heard else STALE

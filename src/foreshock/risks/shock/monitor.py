@@ -1,6 +1,5 @@
 """The move of every price and rate in its own sigmas, and the pages that it earns."""
 
-import math
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Any
 
@@ -9,16 +8,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from foreshock.archive import Tree
-from foreshock.arrays import Codes, Floats, Ints
+from foreshock.arrays import Codes, Flags, Floats, Ints
 from foreshock.desk.rules import Severity
-from foreshock.feeds.asset_classes import ASSET_CLASSES
 from foreshock.feeds.events import TICK_FIELDS
 from foreshock.feeds.series import Series
 from foreshock.feeds.window import NO_BAR, Days
 from foreshock.kernels import kernel
 from foreshock.monitors import (
+    CLOSED,
+    LIVE,
     Column,
-    Driver,
     Explanation,
     Input,
     Monitor,
@@ -33,10 +32,11 @@ from foreshock.monitors import (
 )
 from foreshock.risks.shock import stages
 from foreshock.risks.shock.budget import USUAL_LEVEL, Budget, Spending
-from foreshock.risks.shock.curves import CurvePages, curve_of, other_tenors_in_words
+from foreshock.risks.shock.curves import CurvePages, curve_of
+from foreshock.risks.shock.explanation import Standing, explain_move
 from foreshock.risks.shock.forecast import PROBABILITY, NextHour
 from foreshock.risks.shock.market import MarketShock, market_pages, typical_move
-from foreshock.risks.shock.moves import ends_of, in_words, is_settled, spike_in_words, stakes_of
+from foreshock.risks.shock.moves import stakes_of
 from foreshock.sections import DeskPath
 from foreshock.times import DAY, NEVER
 
@@ -66,13 +66,18 @@ class Shock(Monitor["Shock.Settings"]):
     inputs = (Input("prices"), Input("rates"))
     reads = (MarketShock.name, "portfolio")
     outputs = (
-        Output("move", "The move, in daily sigmas and with its sign"),
+        Output("move", "The move, in daily sigmas and with its sign", rests_on_model=False),
         Output(
             "size",
             "The move plus a part of the next hour's expected volatility, in sigmas, at its "
             "highest of the last quarter of a trading day",
+            rests_on_model=False,
         ),
-        Output("strength", "That size over the one at which this key's shocks are announced"),
+        Output(
+            "strength",
+            "That size over the one at which this key's shocks are announced",
+            rests_on_model=False,
+        ),
         PROBABILITY,
     )
     rules = (
@@ -87,9 +92,10 @@ class Shock(Monitor["Shock.Settings"]):
                 why_it_matters="Limits and hedges that were sized on calmer days may not hold, and "
                 "such a move is often not over. It pages again if it worsens.",
                 how_to_investigate="Check the value against a second source, above all if it is "
-                "unconfirmed. Then look for news, a halt, a dividend or a split.",
-                what_to_do="Review the positions that it touches. If it has split, declare the "
-                "split in the desk file.",
+                "unconfirmed. Then look for news or a halt, and for a share a dividend or a "
+                "split.",
+                what_to_do="Check it against a second source, then review the positions that it "
+                "touches.",
             ),
         ),
     )
@@ -105,6 +111,7 @@ class Shock(Monitor["Shock.Settings"]):
             row=Column(0),
             level=Column(USUAL_LEVEL),
             stage=Column(stages.UNPAGED),
+            confirmed_stage=Column(stages.UNPAGED),
             met=Column(np.nan),
         )
         self._rows = {kind: np.empty(0, np.int64) for kind in _KINDS}
@@ -137,19 +144,25 @@ class Shock(Monitor["Shock.Settings"]):
         if rule.name != "Shock" or rule.severity == "info":
             return {}
         table, rows = self._keys, self._keys.add([*fired, *firing])
-        table["stage"][rows[: len(fired)]] = stages.UNPAGED
+        for column in ("stage", "confirmed_stage"):
+            table[column][rows[: len(fired)]] = stages.UNPAGED
         table["met"][rows[: len(fired)]] = np.nan
         earned = []
         for code, series in enumerate((view.prices, view.rates)):
             if len(own := rows[table["kind"][rows] == code]):
+                # A page for a bad tick must not raise the bar for the next one.
+                at = table["row"][own]
+                belied = own[_are_belied(series, at, table["met"][own])]
+                table["stage"][belied] = table["confirmed_stage"][belied]
                 # Only a live desk scores a key whose market has reopened and not yet ticked.
-                values = series.paths["value"][table["row"][own]]
+                values = series.paths["value"][at] * series.paths["unit"][at]
                 is_new, table["met"][own] = values != table["met"][own], values
-                own = own[is_new]
+                sure, own = own[~series.paths["unconfirmed"][at]], own[is_new]
                 places = table["row"][own]
                 pages = stages.advance(
                     series.paths, places, table["stage"], own, table["level"], view.time
                 )
+                table["confirmed_stage"][sure] = table["stage"][sure]
                 moves = series.paths["move"][places]
                 earned += [(own[i], pages[i], moves[i]) for i in np.flatnonzero(pages)]
         severities: dict[str, Severity] = dict.fromkeys(fired, "info")
@@ -179,38 +192,11 @@ class Shock(Monitor["Shock.Settings"]):
         series, row = view.series(_KINDS[self._keys["kind"][place]]), self._keys["row"][place]
         if metric == PROBABILITY.name:
             return self._next_hour.explain(series, row)
-        path, level = series.paths[row], float(self._keys["level"][place])
-        if math.isnan(move := float(path["move"])):
-            return Explanation()
-        sigma = f"{path['sigma']:.2%}" if path["is_relative"] else f"{path['sigma']:.3g}"
-        notes = [f"One sigma is {sigma} a day."]
-        if not is_settled(series, row):
-            kind = ASSET_CLASSES[series.asset_classes[row]]
-            notes.append(f"Its history is short, so that is partly assumed from its class, {kind}.")
-        if stake := stakes_of(view).get(key):
-            notes.insert(0, f"The desk has {stake:,.0f} at stake in it.")
-        scale = 1 / min(level, USUAL_LEVEL) if metric == "strength" else 1.0
-        drivers = [Driver("move so far", move if metric == "move" else abs(move) * scale)]
-        if metric != "move" and (ahead := float(path["projected"]) - abs(move)) > 0:
-            detail = f"{path['volatility']:.1f} times its usual"
-            drivers.append(Driver("volatility", ahead * scale, detail))
-        is_paging = self._keys["stage"]["time"][place] == view.time
-        is_over = path["size"] < min(level, USUAL_LEVEL) and not is_paging
-        if is_over:
-            headline = f"{key} is steady again, at {ends_of(path)[1]:.6g}"
-        else:
-            headline = in_words(key, path) + other_tenors_in_words(view, key, int(path["time"]))
-        caveat = "unconfirmed: no second tick yet" if path["unconfirmed"] else ""
-        if metric != "move" and is_over and path["lone_wick"] >= min(level, USUAL_LEVEL):
-            drivers = [Driver("spike within a bar", float(path["lone_wick"]) * scale)]
-            headline, caveat = spike_in_words(key, path), "unconfirmed: it may be a bad tick"
-        return Explanation(
-            drivers,
-            {f"{series.kind}/{series.keys[row]}": int(series.times(row))},
-            notes=notes,
-            caveat=caveat,
-            headline=headline if metric == "strength" else "",
-        )
+        keys = self._keys
+        is_belied = _are_belied(series, np.array([row]), keys["met"][[place]])[0]
+        is_paging = keys["stage"]["time"][place] == view.time
+        standing = Standing(float(keys["level"][place]), is_paging, is_belied)
+        return explain_move(view, key, series, row, metric, standing)
 
     def forget(self, view: View, retired: Retired) -> None:
         super().forget(view, retired)
@@ -272,15 +258,25 @@ class Shock(Monitor["Shock.Settings"]):
         self.urgent_size = float(self._keys["level"].min(initial=USUAL_LEVEL))
 
 
+def _are_belied(series: Series, rows: Ints, values: Floats) -> Flags:
+    """Whether each of these values has turned out to be a bad tick."""
+    rejected = series.doubts["rejected_value"][rows]
+    return np.abs(values - rejected) < 1e-9 * np.abs(rejected)
+
+
 @kernel
 def _read(
     marks: Codes, paths: NDArray[Any], status: Codes, days: Days, own_rows: Ints, levels: Floats
 ) -> tuple[Ints, Floats, Codes, Ints]:
     rows = np.flatnonzero((marks != 0) & (days[:, -1] != NO_BAR))
     values, bar_days = np.empty((len(rows), 4)), np.empty(len(rows), np.int64)
+    statuses = status[rows]
     for index, row in enumerate(rows):
         path, level = paths[row], min(levels[own_rows[row]], USUAL_LEVEL)
         size = path.lone_wick if path.lone_wick > path.size else path.size
         values[index, 0], values[index, 1] = path.move, size
         values[index, 2], bar_days[index] = size / level, days[row, -1]
-    return rows, values, status[rows], bar_days
+        # A jump in a session's last bar is overdue only after the close, and must page then.
+        if path.unconfirmed and status[row] == CLOSED:
+            statuses[index] = LIVE
+    return rows, values, statuses, bar_days

@@ -6,12 +6,14 @@ from typing import Any
 import numpy as np
 
 from foreshock.feeds.series import Series
-from foreshock.feeds.sigma import SETTLED_BARS
+from foreshock.feeds.sigma import LEAST_RATE_MOVE, SETTLED_BARS
 from foreshock.feeds.window import NO_BAR
 from foreshock.monitors import View
 
+UNCONFIRMED = "unconfirmed: no second tick yet"
 _BASIS_POINTS = 100
-_LARGEST_RATE_IN_PER_CENT = 100
+_LARGEST_RATE_IN_PER_CENT = 25
+"""A larger one may be in basis points already."""
 
 
 def stakes_of(view: View) -> Mapping[str, float]:
@@ -31,10 +33,21 @@ def amount(path: Any) -> str:
     """A move as a desk quotes it, without its sign."""
     origin, value = ends_of(path)
     if path["is_relative"] and min(origin, value) > 0:
-        return f"{abs(value / origin - 1):.1%}"
-    if not path["is_relative"] and abs(value) < _LARGEST_RATE_IN_PER_CENT:
-        return f"{abs(value - origin) * _BASIS_POINTS:.3g} bp"
-    return f"{abs(value - origin):.4g}"
+        share = abs(value / origin - 1)
+        return f"{share:.1%}" if share >= 0.01 else f"{share:.2%}"
+    return _difference(path, abs(value - origin))
+
+
+def sigma_in_words(path: Any) -> str:
+    return f"{path['sigma']:.2%}" if path["is_relative"] else _difference(path, path["sigma"])
+
+
+def _difference(path: Any, size: float) -> str:
+    """Only a rate that may be a fraction has a sigma under the least."""
+    is_per_cent = not path["is_relative"] and path["sigma"] >= LEAST_RATE_MOVE
+    if is_per_cent and abs(ends_of(path)[0]) < _LARGEST_RATE_IN_PER_CENT:
+        return f"{float(f'{size * _BASIS_POINTS:.3g}'):,g} bp"
+    return f"{size:.4g}"
 
 
 def in_words(key: str, path: Any) -> str:
