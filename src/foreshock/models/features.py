@@ -86,6 +86,8 @@ class Feature(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defa
     """Weights the volatilities towards recent returns."""
     minus: str | None = None
     """Another input, whose same measure is subtracted, as for a spread of two yields."""
+    at_most: float | None = None
+    """A higher value counts as this one."""
     log: bool = False
 
     def __post_init__(self) -> None:
@@ -131,6 +133,8 @@ class Feature(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defa
             text += f" less that of {self.minus}"
         if self.half_life_bars:
             text += f", half-life {self.half_life_bars:g} bars"
+        if self.at_most is not None:
+            text += f", at most {self.at_most:g}"
         return f"log of the {text}" if self.log else text
 
     def unlogged(self, value: float) -> float:
@@ -185,6 +189,8 @@ class Feature(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defa
         values = measure_of(self.input)
         if self.minus:
             values = values - measure_of(self.minus)
+        if self.at_most is not None:
+            values = np.minimum(values, self.at_most)
         return logarithms(values) if self.log else values
 
     def of_history(self, closes: Floats, *, is_rate: bool = False) -> Floats:

@@ -171,7 +171,7 @@ class FuzzyNetwork(DiscreteModel):
         """The value at which each state is fully true, if a number stands behind the node.
 
         >>> load_model("market_stress").show_peaks("implied_volatility")
-        '11.42, 17.61, 33.1'
+        '12, 22'
         """
         peaks = self.variables[node].peaks if self.is_numeric(node) else ()
         return ", ".join(self.show(node, peak) for peak in peaks)

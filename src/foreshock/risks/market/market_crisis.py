@@ -29,7 +29,8 @@ _COMPARISON = (
 class MarketCrisis(NetworkMonitor[Market]):
     """The chance of a deep fall in each index, and how sure the model is of it.
 
-    It needs 60 bars of the index. Any other input that is absent or stale widens the interval.
+    It scores every price of class `index` once it has 60 bars. The other indices, the VIX and the
+    Baa spread add evidence; each that is absent or stale widens the interval.
     """
 
     class Settings(NetworkSettings, frozen=True, kw_only=True):

@@ -5,7 +5,8 @@ from foreshock.monitors.networks.fuzzy import FuzzyNetworkMonitor
 
 
 class MarketStress(FuzzyNetworkMonitor):
-    """Needs only the index. Its other inputs add evidence while they are fresh.
+    """Scores every price of class `index` once it has 60 bars. The other indices, the VIX and the
+    Baa spread add evidence if the desk has them, each as it stood before that bar's day.
 
     Much of what looks like warning is the detection of a fall that is already under way.
     """
@@ -27,8 +28,9 @@ class MarketStress(FuzzyNetworkMonitor):
         Rule(
             name="MarketStressHigh",
             metric="probability",
-            above=0.179,
-            clear=0.148,
+            # About twice the odds of the base rate, as for market_crisis.
+            above=0.32,
+            clear=0.26,
             severity="critical",
             summary="Market stress is high",
             runbook=Runbook(

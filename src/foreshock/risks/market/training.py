@@ -45,9 +45,9 @@ class Recipe(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=Tr
 
 def train(job: Job) -> str:
     recipe = job.recipe(Recipe)
-    rows = _rows(job, recipe)
+    rows = load_rows(job, recipe)
     with progress("Training", recipe.network.steps) as advance:
-        fitted = _fit(rows, recipe, advance)
+        fitted = fit(rows, recipe, advance)
     features = {name: recipe.features[name] for name in fitted.names}
     used = {recipe.task.input, *(name for each in features.values() for name in each.inputs)}
     inputs = {name: source.as_input() for name, source in recipe.inputs.items() if name in used}
@@ -58,8 +58,8 @@ def train(job: Job) -> str:
 
 def evaluate(job: Job) -> str:
     recipe = job.recipe(Recipe)
-    learners: dict[str, Learner] = {NAME: lambda past: _fit(past, recipe).mean}
-    rows, seed = _rows(job, recipe), recipe.network.seed
+    learners: dict[str, Learner] = {NAME: lambda past: fit(past, recipe).mean}
+    rows, seed = load_rows(job, recipe), recipe.network.seed
     evaluation = recipe.judging.evaluate(rows, learners, recipe.protocol, seed)
     job.notes.extend([BALANCED] if recipe.network.balanced else [])
     report = Report(job.name, f"The chance of {recipe.task.describe()}")
@@ -70,13 +70,13 @@ def evaluate(job: Job) -> str:
     return f"{job.name}: {recipe.task.describe()}\n{scores}"
 
 
-def _rows(job: Job, recipe: Recipe) -> Dataset:
+def load_rows(job: Job, recipe: Recipe) -> Dataset:
     rows = market_rows(job, recipe.inputs, recipe.features, recipe.task, recipe.start, recipe.end)
     rows.refuse_unlearnable()
     return rows
 
 
-def _fit(
+def fit(
     rows: Dataset, recipe: Recipe, advance: Callable[[float], None] = lambda steps: None
 ) -> Fitted:
     signs = {name: recipe.signs.get(name, 0) for name in recipe.features}
