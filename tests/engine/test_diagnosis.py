@@ -83,7 +83,7 @@ def about(run, monitor):
 
 def test_a_monitor_that_says_why_it_has_no_score_is_not_named_again():
     [note] = about(start().feed(PRICES), "market_stress")
-    assert "inputs.index" in note
+    assert 'class = "index"' in note
     warming = start().feed([("SP500", *row[1:]) for row in PRICES])
     assert any("it needs more bars" in note for note in about(warming, "market_stress"))
     assert about(warming, "MarketStressHigh") == []
@@ -97,7 +97,9 @@ def test_a_written_rule_and_a_warming_price_are_still_named_beside_that():
 
 
 def test_the_series_that_scores_go_without_are_named_in_one_note():
-    run = start().feed([("SP500", *row[1:]) for row in PRICES])
-    [note] = about(run, "rates/VIX")
+    prices = [("SP500", *row[1:]) for row in PRICES]
+    assert about(start().feed(prices), "rates/VIX") == []
+    run = start("".join(f"monitors.market_{n}.inputs.vix = 'VIX'\n" for n in ("stress", "crisis")))
+    [note] = about(run.feed(prices), "rates/VIX")
     assert "market_stress" in note
     assert "market_crisis" in note

@@ -44,7 +44,7 @@ def test_every_default_rule_runs_as_the_reference_says():
 def test_market_stress_fires_at_the_levels_whose_skill_is_published(text):
     page = (DOCS / "methods/fuzzy-networks.md").read_text()
     published = re.search(r"default rule fires at (0\.\d+) and clears at (0\.\d+)", page).groups()
-    assert levels("MarketStressHigh", text) == tuple(map(float, published)) == (0.179, 0.148)
+    assert levels("MarketStressHigh", text) == tuple(map(float, published)) == (0.32, 0.26)
 
 
 @pytest.mark.parametrize(

@@ -23,16 +23,21 @@ def words(run, monitor):
     return "\n".join(map(str, said(run, monitor)))
 
 
-def followed(run, monitor):
-    return f"[monitors.{monitor}]\n" + "\n".join(re.findall("`(inputs.*)`", words(run, monitor)))
+@MARKETS
+def test_a_desk_without_an_index_is_told_how_to_name_its_own(monitor):
+    prices = series("our index", INDEX)
+    [advised] = re.findall("`(prices.*)`", words(start(only=[monitor]).feed(prices), monitor))
+    [scores] = start(advised, [monitor]).feed(prices).engine.latest()
+    assert scores.keys.tolist() == ["our index"]
 
 
 @MARKETS
 @pytest.mark.parametrize("keys", [["AAPL", "^GSPC"], ["DAX"], ["sp 500", "X"]])
-def test_a_desk_without_the_default_index_is_told_how_to_bind_its_own(monitor, keys):
+def test_a_model_of_one_index_is_told_how_to_bind_another(monitor, keys):
     prices = [row for key in keys for row in series(key, INDEX)]
-    advised = followed(start(only=[monitor]).feed(prices=prices), monitor)
-    [scores] = start(advised, [monitor]).feed(prices=prices).engine.latest()
+    table = f"[monitors.{monitor}]\nmodel = '{monitor}_demo'\n"
+    advised = re.findall("`(inputs.*)`", words(start(table, [monitor]).feed(prices), monitor))
+    [scores] = start(table + "\n".join(advised), [monitor]).feed(prices).engine.latest()
     assert scores.keys.tolist() == [key for key in keys if key not in ("AAPL", "X")]
 
 

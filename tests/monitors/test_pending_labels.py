@@ -53,7 +53,8 @@ def with_and_without_morning_ticks(text, only, index, rate, closes):
 
 def test_next_mornings_vix_changes_nothing_that_is_learnt_or_scored(learner):
     only = ["market_stress", "market_crisis", "model_health"]
-    quiet, busy = with_and_without_morning_ticks(learner, only, "SP500", "VIX", walk(2) / 5)
+    text = f"{learner}\n[monitors.market_crisis]\nlearn = true"
+    quiet, busy = with_and_without_morning_ticks(text, only, "SP500", "VIX", walk(2) / 5)
     for monitor in only[:2]:
         for score in (monitor, "SP500", "probability"), ("model_health", monitor, "brier"):
             assert quiet.values(*score)[-1] == busy.values(*score)[-1] is not None

@@ -29,7 +29,7 @@ def test_a_recipe_extends_another_and_the_command_line_changes_both(tmp_path):
         ('method = "os.path"', "no method"),
         ('extends = "mine.toml"', "extends itself"),
         ('extends = "markt_stress"', "built-in recipes: .*market_stress"),
-        ('extends = "market_stress"', "needs sp500_daily.csv"),
+        ('extends = "market_stress"', "needs world/"),
         ('extends = "market_stress"\ntables.prior_row = 1', "unknown field `prior_row`"),
     ],
 )

@@ -28,7 +28,9 @@ def world(days=170):
         pd.Index(DAYS, name="date"),
     )[:days]
     table.iloc[90:100, 1] = np.nan
-    return table.mask(random.random(table.shape) < 0.04)
+    holidays = random.random((len(DAYS), 5))[:days] < 0.04
+    holidays[118:125] = False
+    return table.mask(holidays)
 
 
 def ticks(table, **keys):
@@ -74,7 +76,6 @@ def test_every_index_is_scored_as_in_training(desk, tmp_path, monitor):
 @pytest.mark.parametrize(("column", "wait"), [("^GSPC", 1), ("vix", 1), ("baa10y", 2)])
 def test_a_later_markets_close_counts_only_once_it_could_be_known(desk, column, wait):
     table, day = world(130), 120
-    assert table.iloc[day : day + 3][[column, "^N225"]].notna().all(axis=None)
     table.loc[DAYS[day] :, column] *= 0.9
     changed = desk_on(table)
     before, after = (by_day(run, "market_crisis", "^N225") for run in (desk, changed))

@@ -13,6 +13,7 @@ from foreshock.models.bnn.posterior import summarise
 from tests.desks import Run, desk_of, start
 
 ONLY = ["market_crisis"]
+LEARN = "[monitors.market_crisis]\nlearn = true"
 MODEL = CrisisModel.load(SHIPPED / "market_crisis.bnn", Market)
 CALM = np.resize([0.005, -0.004], 220)
 CRASH = np.resize([-0.05, 0.025], 40)
@@ -36,7 +37,6 @@ def crash(text="", only=ONLY):
     prices = history(np.r_[CALM, CRASH, CALM])
     fear = np.r_[np.zeros(220), np.linspace(0.3, 1, 40), np.zeros(220)]
     rates = level("VIX", prices, 13 + 50 * fear) + level("BAA10Y", prices, 2 + 2 * fear)
-    rates += level("US10Y", prices, 4.0) + level("US2Y", prices, 3.0)
     return start(text, only).feed(prices=prices, rates=rates)
 
 
@@ -46,12 +46,14 @@ def test_it_warms_up_then_serves_the_draws_of_features_worked_out_by_hand():
     statuses = [status for _, _, status in run.history("market_crisis", "SP500", "probability")]
     assert statuses.index("live") == 59
     closes = np.array([price for _, _, price in prices])
-    weights = 0.5 ** (np.arange(60)[::-1] / 11)
-    volatility = np.sqrt(252 * np.average(CALM[-60:] ** 2, weights=weights))
-    values = [[volatility, closes[-1] / closes[-200:].mean() - 1, 15.0, np.nan, np.nan, np.nan]]
+    weights = 0.5 ** (np.arange(60)[::-1] / 10)
+    daily, weekly = np.average(abs(CALM[-60:]), weights=weights), abs(closes[5:] / closes[:-5] - 1)
+    moves = np.log(np.array([daily * 252**0.5, weekly.mean() * 50.4**0.5]) * (np.pi / 2) ** 0.5)
+    trends = [closes[-1] / closes[-bars:].mean() - 1 for bars in (50, 250)]
+    values = [[*moves, 1 - closes[-1] / closes.max(), *trends, 15.0, np.nan, np.nan]]
     expected = summarise(MODEL.posterior.probabilities(np.array(values)))[0]
     found = last(run, "probability", "deviation", "lower", "upper", "missing_inputs")
-    assert found == pytest.approx([*expected, 3], abs=1e-6)
+    assert found == pytest.approx([*expected, 2], abs=1e-6)
 
 
 def test_a_crash_fires_an_explained_alert_and_calm_resolves_it():
@@ -64,28 +66,32 @@ def test_a_crash_fires_an_explained_alert_and_calm_resolves_it():
 
 def test_asking_for_more_confidence_fires_later():
     rule = "[rules.MarketCrisisLikely]\nconfidence = {}"
-    unsure, sure = (crash(rule.format(confidence)).alerts[0] for confidence in (0.2, 0.9))
+    unsure, sure = (crash(rule.format(confidence)).alerts[0] for confidence in (0.1, 0.75))
     assert unsure.time < sure.time
 
 
 def test_a_stale_rate_widens_the_interval_and_says_so():
     prices = history(CALM)
-    others = level("VIX", prices, 18.0) + level("US2Y", prices, 3.0) + level("BAA10Y", prices, 2.0)
-    yields = level("US10Y", prices, 4.0)
+    vix, spread = level("VIX", prices, 18.0), level("BAA10Y", prices, 2.0)
     fresh, stale = (
-        start(only=ONLY).feed(prices=prices, rates=others + some) for some in (yields, yields[:-20])
+        start(only=ONLY).feed(prices=prices, rates=vix + some) for some in (spread, spread[:-20])
     )
     assert last(stale, "deviation") > last(fresh, "deviation")
-    assert last(fresh, "missing_inputs") + last(stale, "missing_inputs") == [0, 2]
-    assert "rates/US10Y is stale" in stale.engine.explain("market_crisis", "SP500").notes[0]
+    assert last(fresh, "missing_inputs") + last(stale, "missing_inputs") == [1, 2]
+    assert "rates/BAA10Y is stale" in stale.engine.explain("market_crisis", "SP500").notes[1]
+
+
+def test_a_desk_file_may_still_bind_the_yields_that_the_first_model_read():
+    run = start("monitors.market_crisis.inputs = { ten_year = 'DGS10', two_year = '' }", ONLY)
+    assert 0 < last(run.feed(prices=history(CALM[:60])), "probability")[0] < 1
 
 
 def test_an_input_beyond_the_training_range_is_flagged():
-    prices = history(CALM)
+    prices = history(np.random.default_rng(0).normal(0, 0.01, 70))
     run = start(only=ONLY).feed(prices=prices, rates=level("VIX", prices, 0.15))
     assert last(run, "unusual_inputs") == [1]
     notes = run.engine.explain("market_crisis", "SP500").notes
-    assert "Outside the range seen in training: vix." in notes
+    assert "Outside the range seen in training: vix_up_to_22." in notes
 
 
 @pytest.mark.parametrize(("shift", "disagreement"), [(0.0, 0), (3.0, 1)])
@@ -101,25 +107,26 @@ def test_disagreement_with_the_fuzzy_network(tmp_path, shift, disagreement):
 
 
 def test_only_outcomes_after_training_move_the_posterior():
-    def final(first, text=""):
-        return last(start(text, ONLY).feed(prices=history(CALM, first=first)), "probability")[0]
+    def final(first, text=LEARN):
+        prices = history(np.random.default_rng(0).normal(0.003, 0.01, 220), first=first)
+        return last(start(text, ONLY).feed(prices=prices), "probability")[0]
 
-    fixed = final("2030-01-01", "[monitors.market_crisis]\nlearn = false")
+    fixed = final("2030-01-01", "")
     assert final("2019-01-01") == fixed
     assert final("2030-01-01") < fixed
 
 
 def test_reweighting_survives_a_restart_but_not_a_new_model():
     prices = history(CALM, first="2030-01-01")
-    snapshot = start(only=ONLY).feed(prices=prices[:200]).engine.snapshot()
+    snapshot = start(LEARN, ONLY).feed(prices=prices[:200]).engine.snapshot()
 
     def resumed(text):
         engine = Engine(desk_of(text, ONLY))
         engine.restore(snapshot)
         return Run(engine).feed(prices=prices[200:])
 
-    unbroken = start(only=ONLY).feed(prices=prices)
-    assert last(resumed(""), "probability") == last(unbroken, "probability")
+    unbroken = start(LEARN, ONLY).feed(prices=prices)
+    assert last(resumed(LEARN), "probability") == last(unbroken, "probability")
     other = resumed("[monitors.market_crisis]\nmodel = 'market_crisis_demo'")
     assert other.engine.monitors["market_crisis"].draws.effective_draws == 200
 
@@ -150,5 +157,5 @@ def test_bad_settings_stop_the_desk(setting, message):
 def test_outcomes_over_weekly_bars_teach_a_daily_model_nothing():
     weeks = pd.date_range("2030-01-04", periods=len(CALM), freq="W-FRI").strftime("%Y-%m-%d")
     prices = list(zip(["SP500"] * len(weeks), weeks, 100 * np.cumprod(1 + CALM), strict=True))
-    run = start(only=ONLY).feed(prices=prices, rates=level("VIX", prices, 30))
+    run = start(LEARN, ONLY).feed(prices=prices, rates=level("VIX", prices, 30))
     assert not run.engine.monitors["market_crisis"].draws.log_weights.any()

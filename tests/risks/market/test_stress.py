@@ -97,18 +97,18 @@ def test_a_stale_optional_input_is_withdrawn_and_named():
     assert both[DAYS[99]] > alone[DAYS[99]]
     assert both[DAYS[119]] == alone[DAYS[119]]
     evidence = by_day(desk, "market_stress", "SP500", "evidence")
-    assert (evidence[DAYS[99]], evidence[DAYS[119]]) == (0.75, 0.5)
+    assert (evidence[DAYS[99]], evidence[DAYS[119]]) == (4 / 6, 3 / 6)
     explanation = desk.engine.explain("market_stress", "SP500")
     assert "credit_spread is unobserved: rates/BAA10Y is stale." in explanation.notes
     observed = {node.name for node in explanation.network if node.observed}
-    assert observed == {"volatility", "drawdown"}
+    assert observed == {"volatility", "usual_volatility", "drawdown"}
 
 
 def test_market_stress_takes_other_keys_and_streams():
     text = '[monitors.market_stress]\ninputs = { index = "SPX", vix = "prices/^VIX" }'
     prices = series("SPX", CRASH) + series("^VIX", [30] * len(DAYS))
     desk = start(text, only=["market_stress"]).feed(prices=prices)
-    assert desk.values("market_stress", "SPX", "evidence")[-1] == 0.75
+    assert desk.values("market_stress", "SPX", "evidence")[-1] == 4 / 6
     assert desk.changes[-1] == ("MarketStressHigh", "SPX", "firing")
 
 

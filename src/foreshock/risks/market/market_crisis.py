@@ -18,6 +18,8 @@ from foreshock.monitors.networks.neural import NetworkMonitor, NetworkSettings, 
 from foreshock.monitors.pending_labels import PendingBars
 
 _DISAGREEING_ODDS = 2.0
+_FORMER_INPUTS = {"ten_year", "two_year"}
+"""The model of release 0.1.0 read these, so desk files may still bind them."""
 _COMPARISON = (
     Output("odds_ratio", "Odds over their usual level, as a multiple of the other model's"),
     Output(
@@ -34,6 +36,8 @@ class MarketCrisis(NetworkMonitor[Market]):
     """
 
     class Settings(NetworkSettings, frozen=True, kw_only=True):
+        learn: bool = False
+        """Whether matured outcomes reweight the posterior draws. It has measured no gain."""
         inputs: dict[str, str] = msgspec.field(default_factory=dict)
         """The key of each of the model's inputs, where it is not the default."""
         compare_with: str = "market_stress"
@@ -53,7 +57,6 @@ class MarketCrisis(NetworkMonitor[Market]):
         Rule(
             name="MarketCrisisLikely",
             metric="probability",
-            # With the index alone the interval is so wide that even 2008 would not reach 0.9.
             confidence=0.75,
             summary="A deep market fall is unusually likely",
             runbook=Runbook(
@@ -74,7 +77,9 @@ class MarketCrisis(NetworkMonitor[Market]):
         subject, task = model.subject, model.subject.task
         self.outputs = (headline(task.describe(), *horizon(task)), *self.outputs[1:])
         super().__init__(settings, model)
-        self.evidence = ModelEvidence(subject.inputs, subject.features, task, settings.inputs)
+        unread = _FORMER_INPUTS - subject.inputs.keys()
+        keys = {name: key for name, key in settings.inputs.items() if name not in unread}
+        self.evidence = ModelEvidence(subject.inputs, subject.features, task, keys)
         index = self.evidence.subject
         if index is None or index.kind != "prices":
             raise ValueError(f"the input {task.input} must be bound to a price")

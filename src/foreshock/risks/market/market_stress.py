@@ -31,7 +31,7 @@ class MarketStress(FuzzyNetworkMonitor):
             # About twice the odds of the base rate, as for market_crisis.
             above=0.32,
             clear=0.26,
-            severity="critical",
+            severity="info",
             summary="Market stress is high",
             runbook=Runbook(
                 what_happened="The chance of a further deep fall in the index is well above its "
