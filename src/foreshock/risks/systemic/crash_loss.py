@@ -75,7 +75,9 @@ class CrashLoss(Monitor["CrashLoss.Settings"]):
             shares = np.flatnonzero(is_share)
             market = market_returns(prices.returns, prices.days, self._market(view), panel.day)
             betas[shares] = _betas(prices.returns, prices.days, shares, panel.day, market)
-        if not len(rows := _with_news(is_share, prices.marks, prices.status, shown)):
+        if not len(
+            rows := _with_news(is_share, prices.changed, prices.marks, prices.status, shown)
+        ):
             return None
         shown[rows] = status = prices.status[rows]
         losses = 1 - (1 - self.settings.fall) ** betas[rows]
@@ -97,9 +99,9 @@ class CrashLoss(Monitor["CrashLoss.Settings"]):
 
 
 @kernel
-def _with_news(is_share: Flags, marks: Codes, statuses: Codes, shown: Codes) -> Ints:
+def _with_news(is_share: Flags, changed: Ints, marks: Codes, statuses: Codes, shown: Codes) -> Ints:
     """A tick within a bar changes nothing here, so most steps have no row to post."""
-    return np.flatnonzero(is_share & ((marks & REWRITTEN > 0) | (statuses != shown)))
+    return changed[(is_share & ((marks & REWRITTEN > 0) | (statuses != shown)))[changed]]
 
 
 @kernel
