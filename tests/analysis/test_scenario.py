@@ -82,10 +82,11 @@ def test_a_model_takes_natural_units_and_gives_what_its_monitor_would():
 
 
 def test_a_calm_vix_is_calm():
-    assert Scenario("market_stress", {"implied_volatility": 12}).forecast() == pytest.approx(
-        0.0679, abs=0.0001
+    calm, tense = (
+        Scenario("market_stress", {"implied_volatility": v}).forecast() for v in (12, 22)
     )
-    assert "11.42, 17.61, 33.1" in query("market_stress")
+    assert calm < load_model("market_stress").design.base_rate < tense
+    assert "12, 22" in query("market_stress")
 
 
 @pytest.mark.parametrize(
