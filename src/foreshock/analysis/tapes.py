@@ -13,6 +13,7 @@ import pandas as pd
 
 from foreshock.arrays import Flags, Floats, Ints
 from foreshock.feeds.asset_classes import AssetClass
+from foreshock.feeds.settings import moves_by_differences
 from foreshock.reports.recorded_closes import Closes, bar_ends, ends_run
 from foreshock.times import DAY, MINUTE
 
@@ -49,7 +50,7 @@ class Tape:
     @classmethod
     def of(cls, closes: Closes) -> Self | None:
         """None if the series is too short to have a sigma."""
-        is_relative = closes.stream == "prices" or closes.asset_class != "bond"
+        is_relative = not moves_by_differences(closes.stream, closes.key, closes.asset_class)
         usable = closes.values > 0 if is_relative else np.isfinite(closes.values)
         times, values = closes.times[usable], closes.values[usable]
         if len(times) <= _FEWEST_SIGMA_DAYS:

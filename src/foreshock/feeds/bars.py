@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from foreshock.arrays import Codes, Flags, Floats, Ints
 from foreshock.feeds.adjustments import divisor
-from foreshock.feeds.asset_classes import BOND, DAILY_VOLATILITIES, VOLATILITY
+from foreshock.feeds.asset_classes import DAILY_VOLATILITIES, VOLATILITY
 from foreshock.feeds.cadence import keeps_slow_cadence
 from foreshock.feeds.doubts import hold, reject, review
 from foreshock.feeds.freshness import hear, is_intraday, trust
@@ -114,7 +114,7 @@ def record(feed: Feed, moment: int, step_start: int, urgent_size: float) -> int:
 def _apply(feed: Feed, first: int, stop: int, step_start: int, urgent_size: float) -> None:
     """A tick is left waiting if it would replace a value that the rules must meet first."""
     rows, codes, known, times, days, values, dated, in_session, waiting, _, ranges = feed.batch
-    is_price, windows, marks = feed.is_price, feed.windows, feed.marks
+    windows, marks = feed.windows, feed.marks
     further, old_closes, off_session = feed.further, feed.old_closes, feed.off_session
     for index in range(first, stop):
         row, time, day, value = rows[codes[index]], times[index], days[index], values[index]
@@ -137,8 +137,10 @@ def _apply(feed: Feed, first: int, stop: int, step_start: int, urgent_size: floa
         last_time = last_day * DAY + clocks[-1]
         is_late = day < last_day or (day == last_day and time < last_time)
         path, limit = feed.paths[row], terms.max_jump
+        # A yield among the prices is screened as a rate, unless a fraction is its limit.
+        is_price = feed.is_price and (limit > 0 or not terms.by_differences)
         if path.time == NEVER:
-            _follow(path, window, terms, pulse, is_price, CHANGED, math.inf, _NO_RANGE)
+            _follow(path, window, terms, pulse, CHANGED, math.inf, _NO_RANGE)
         if not (limit or dated[index]) and (is_intraday(pulse) or (is_price and day == last_day)):
             limit = jump_limit(path, time)
             limit = min(limit, DAILY_JUMP) if is_price else limit * path.unit
@@ -165,7 +167,7 @@ def _apply(feed: Feed, first: int, stop: int, step_start: int, urgent_size: floa
                     forget(path)
             elif path.unconfirmed and doubt.held_time == NEVER:
                 measure(path, path.last, False)
-            found |= _follow(path, window, terms, pulse, is_price, found, urgent_size, held)
+            found |= _follow(path, window, terms, pulse, found, urgent_size, held)
             marks[row] |= found & ~TAKEN
             if found & TAKEN:
                 hear(pulse, time, day, dated[index], step_start)
@@ -176,9 +178,7 @@ def _apply(feed: Feed, first: int, stop: int, step_start: int, urgent_size: floa
         if is_late:
             screen = (is_price, terms.max_jump or DAILY_JUMP * is_price)
             found = amend(window, actions, doubt, old_closes[row], tick, screen)
-            marks[row] |= found | _follow(
-                path, window, terms, pulse, is_price, found, math.inf, _NO_RANGE
-            )
+            marks[row] |= found | _follow(path, window, terms, pulse, found, math.inf, _NO_RANGE)
             continue
         held_before = NEVER < doubt.held_time < time
         if held_before or marks[row] & URGENT or (day > last_day and marks[row] & UNSCORED):
@@ -205,7 +205,7 @@ def _apply(feed: Feed, first: int, stop: int, step_start: int, urgent_size: floa
             # History that comes late, in one piece, is taken in without being judged bar by bar.
             is_current = time >= step_start - DAY * (pulse.delay > 0)
             urgent = urgent_size if is_current else math.inf
-            found |= _follow(path, window, terms, pulse, is_price, found, urgent, (high, low))
+            found |= _follow(path, window, terms, pulse, found, urgent, (high, low))
             marks[row] |= found | UNSCORED * is_current
 
 
@@ -215,7 +215,6 @@ def _follow(
     window: Window,
     terms: Any,
     pulse: Any,
-    is_price: bool,
     marks: int,
     urgent: float,
     bar: tuple[float, float],
@@ -226,8 +225,7 @@ def _follow(
     """
     if not marks & CHANGED:
         return 0
-    by_differences = terms.asset_class == BOND and not is_price
-    usual = 0.0 if by_differences else DAILY_VOLATILITIES[terms.asset_class]
+    usual = 0.0 if terms.by_differences else DAILY_VOLATILITIES[terms.asset_class]
     path.rises_only, size = terms.asset_class == VOLATILITY, path.size
     follow(path, window, usual, is_intraday(pulse), marks & REWRITTEN != 0)
     if bar[0] > bar[1]:

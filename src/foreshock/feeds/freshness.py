@@ -61,6 +61,7 @@ TERMS = np.dtype(
         ("max_age", "i8"),
         ("max_jump", "f8"),
         ("asset_class", "i8"),
+        ("by_differences", "?"),  # a yield or a spread, which may be at zero or below
         ("first", "i8"),  # its calendar's rows in the joined timetables
         ("last", "i8"),
         ("first_action", "i8"),  # its rows in the joined splits and dividends

@@ -15,7 +15,7 @@ from foreshock.feeds.calendars import Calendars
 from foreshock.feeds.events import Ticks
 from foreshock.feeds.marks import CHANGED, REWRITTEN
 from foreshock.feeds.paths import NO_PATH
-from foreshock.feeds.settings import SeriesSettings, class_of, settings_for
+from foreshock.feeds.settings import SeriesSettings, class_of, moves_by_differences, settings_for
 from foreshock.feeds.status import LIVE
 from foreshock.feeds.window import Window
 from foreshock.table import Column, Table
@@ -275,8 +275,10 @@ class Series:
             if settings.splits:
                 self._splits[row] = actions[actions[:, adjustments.SPLIT] != 1]
             limits = settings.max_age or 0, settings.max_jump or 0
-            asset_class = ASSET_CLASSES.index(class_of(self.kind, key, settings))
-            self._terms["terms"][row] = (*limits, asset_class, *timetable, end, end + len(actions))
+            asset_class = class_of(self.kind, key, settings)
+            by_differences = moves_by_differences(self.kind, key, asset_class)
+            nature = ASSET_CLASSES.index(asset_class), by_differences
+            self._terms["terms"][row] = (*limits, *nature, *timetable, end, end + len(actions))
             end += len(actions)
         self._actions = np.concatenate(joined)
         self._assemble(self.feed.batch)

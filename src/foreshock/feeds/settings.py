@@ -9,6 +9,7 @@ from zoneinfo import available_timezones
 import msgspec
 
 from foreshock.feeds.asset_classes import AssetClass, usual_class
+from foreshock.feeds.usual_names import is_credit_spread, tenor_of
 from foreshock.sections import Duration, Section
 
 
@@ -53,7 +54,20 @@ def class_of(kind: str, key: str, settings: SeriesSettings) -> AssetClass:
     >>> class_of("rates", "DGS10", SeriesSettings()), class_of("rates", "VIX", SeriesSettings())
     ('bond', 'volatility')
     """
-    return settings.asset_class or usual_class(key) or ("share" if kind == "prices" else "bond")
+    return settings.asset_class or usual_class(key) or ("bond" if _is_rate(kind, key) else "share")
+
+
+def moves_by_differences(kind: str, key: str, asset_class: AssetClass) -> bool:
+    """A yield or a spread does, on either stream: Yahoo quotes yields as prices.
+
+    >>> [moves_by_differences("prices", key, "bond") for key in ("^TNX", "BAA10Y", "TLT")]
+    [True, True, False]
+    """
+    return asset_class == "bond" and _is_rate(kind, key)
+
+
+def _is_rate(kind: str, key: str) -> bool:
+    return kind == "rates" or is_credit_spread(key) or tenor_of(key, is_price=True) is not None
 
 
 def settings_for(key: str, tables: Mapping[str, SeriesSettings]) -> SeriesSettings:

@@ -89,7 +89,7 @@ class Curve:
         """
         mixes = [interpolation(self.tenors, one) for one in years]
         places = sorted({place for mix in mixes for place in mix})
-        points = [point for place in places if (point := _best(self.sources[place]))]
+        points = [point for place in places if (point := best_source(self.sources[place]))]
         status = max((point.status for point in points), default=WARMING)
         if all(mixes) and len(points) == len(places):
             days, closes = _on_shared_days(points)
@@ -105,7 +105,7 @@ class Curve:
         return any(point.series.marks[point.row] for some in self.sources for point in some)
 
 
-def _best(sources: Sequence[Point]) -> Point | None:
+def best_source(sources: Sequence[Point]) -> Point | None:
     """Of several publishers, the one that is alive, latest and most frequent."""
 
     def doubt(point: Point) -> tuple[bool, int, float]:

@@ -1,6 +1,7 @@
 """A yield curve's tenors share their pages."""
 
 import numpy as np
+import pytest
 
 from tests.risks.shock.markets import by_the_bar, calm, closes, daily, paged, pages, run
 
@@ -36,3 +37,21 @@ def test_tenors_that_follow_within_the_day_page_again_only_if_it_worsens():
     rates = sorted(ticks("US2Y", 0) + ticks("US10Y", 6), key=lambda row: row[1])
     late = [page for page in pages(run(rates=rates)) if "has fallen" in page.summary]
     assert [(page.key, page.stage) for page in late] == [("US2Y", 1), ("US2Y", 2)]
+
+
+@pytest.mark.parametrize("key", ["^IRX", "DGS3MO", "BAA10Y"])
+def test_a_yield_or_spread_among_the_prices_is_judged_as_it_is_among_the_rates(key):
+    # Bills fell so in 2008. As a price's, each of the last moves would be doubted or left out.
+    rows = daily({key: [*(value - 3.2 for value in yields()), 0.03, 0.07, 0.0, 0.02, 0.01]})
+    as_price, as_rate = (
+        [alert.summary for alert in pages(run(**{stream: rows}))] for stream in ("prices", "rates")
+    )
+    assert as_price == as_rate
+    assert f"{key} has fallen 77 bp" in as_price[0]
+
+
+def test_another_publishers_series_of_a_tenor_is_not_one_more_tenor():
+    shares = daily({f"S{number}": closes([*calm(), 0.0]) for number in range(60)})
+    curve = dict.fromkeys(["DGS10", "US10Y", "DGS2", "US2Y"], yields(-0.30))
+    [page] = pages(run(prices=shares, rates=daily(curve)))
+    assert page.summary.endswith("; 1 more tenor of US moved -30 bp")

@@ -2,7 +2,7 @@
 
 from foreshock.feeds.urgency import SHOCK_SIGMAS
 from foreshock.monitors import LIVE, Column, Table, View
-from foreshock.monitors.curves import Curve
+from foreshock.monitors.curves import Curve, best_source
 from foreshock.risks.shock.moves import ends_of
 from foreshock.risks.shock.stages import NEXT_DAY
 from foreshock.text import counted
@@ -41,8 +41,10 @@ def other_tenors_in_words(view: View, key: str, time: int) -> str:
     """How the rest of a key's curve has moved with it, if far."""
     if (curve := curve_of(view, key)) is None:
         return ""
-    others = [point for some in curve.sources for point in some if point.key != key]
-    paths = [point.series.paths[point.row] for point in others if point.status == LIVE]
+    # Another publisher's series of a tenor is not one more tenor.
+    others = [some for some in curve.sources if all(point.key != key for point in some)]
+    points = filter(None, map(best_source, others))
+    paths = [point.series.paths[point.row] for point in points if point.status == LIVE]
     moves = [
         (value - origin) * 100
         for path in paths

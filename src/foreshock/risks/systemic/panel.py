@@ -12,7 +12,7 @@ from foreshock.feeds.status import STALE
 from foreshock.feeds.window import NO_BAR, Days
 from foreshock.kernels import in_place_kernel, kernel
 from foreshock.monitors import Column, Table, View
-from foreshock.risks.systemic.parts import SHARES, SHARES_TO_AN_INDEX, place_of
+from foreshock.risks.systemic.parts import SHARES_TO_AN_INDEX
 
 LEAST_SHARES = SHARES_TO_AN_INDEX
 LEAST_RETURNS = 60
@@ -58,9 +58,7 @@ class Panel:
         new = self.keys.follow(prices.keys)
         is_share = self.keys["is_share"]
         if rows := range(0 if afresh else new.start, new.stop):
-            for row in rows:
-                is_classed = prices.asset_classes[row] == SHARE
-                is_share[row] = is_classed and place_of(prices, row, {})[0] == SHARES
+            is_share[rows] = prices.asset_classes[rows] == SHARE
             self.clock["shares"][0] = max(is_share.sum(), 0 if afresh else self.count)
         return is_share
 
