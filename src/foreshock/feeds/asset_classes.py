@@ -33,7 +33,7 @@ DAILY_VOLATILITIES = tuple(PROFILES[name].daily_volatility for name in ASSET_CLA
 
 _CURRENCY = (
     "(?:USD|EUR|JPY|GBP|CHF|AUD|NZD|CAD|SEK|NOK|DKK|PLN|CZK|HUF|RON|TRY|RUB|ILS|ZAR|MXN|BRL|ARS|CLP"
-    "|COP|CNY|CNH|HKD|SGD|INR|KRW|TWD|THB|IDR|MYR|PHP|AED|SAR|NGN|EGP)"
+    "|COP|CNY|CNH|HKD|SGD|INR|KRW|TWD|THB|IDR|MYR|PHP|AED|SAR|NGN|EGP|BGN|ISK|HRK)"
 )
 _COIN = "(?:BTC|XBT|ETH|SOL|XRP|BNB|ADA|DOGE|LTC|DOT|AVAX|TRX|BCH|LINK|XLM)"
 _JOIN = "[-/_]?"
@@ -53,13 +53,16 @@ _USUAL_NAMES: dict[AssetClass, str] = {
         r"|(?:CL|BZ|NG|GC|SI|HG|PL|ZC|ZW|ZS|KC|SB)=F|WTI|BRENT|GLD|SLV|USO"
     ),
     "crypto": rf"{_COIN}{_JOIN}(?:{_CURRENCY}|{_COIN})|[A-Z0-9]{{2,12}}{_JOIN}USD[TC]",
-    "fx": rf"{_CURRENCY}{_JOIN}{_CURRENCY}|.+=X|DEX[A-Z]{{4}}|DXY",
+    "fx": (
+        rf"{_CURRENCY}{_JOIN}{_CURRENCY}|.+=X|DEX[A-Z]{{4}}|DXY"
+        rf"|(?!USD|COP|NOK|IDR|PHP|SAR|CLP|AED|EGP){_CURRENCY}"  # The ECB's, less tickers
+    ),
 }
 _PATTERNS = {name: re.compile(pattern, re.IGNORECASE) for name, pattern in _USUAL_NAMES.items()}
 
 
 def usual_class(key: str) -> AssetClass | None:
-    """By the names of Yahoo, FRED, HistData and the coin exchanges.
+    """By the names of Yahoo, FRED, the ECB, HistData and the coin exchanges.
 
     >>> [usual_class(key) for key in ("^GSPC", "VIXCLS", "EURUSD=X", "BTCUSDT_5m_2024", "AAPL")]
     ['index', 'volatility', 'fx', 'crypto', None]

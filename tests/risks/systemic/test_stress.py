@@ -153,3 +153,9 @@ def test_a_desk_without_its_inputs_gets_no_score_and_no_note():
     desk = start(only=monitors).feed(rows(few), rows(rates[["DGS10"]]))
     assert not desk.engine.latest()
     assert not desk.engine.diagnostics()
+
+
+def test_the_ecbs_currencies_are_not_taken_for_a_market_of_shares():
+    names = ["USD", "JPY", "BGN", "CZK", "DKK", "GBP", "HUF", "PLN", "RON", "SEK", "CHF", "NOK"]
+    prices = shares(20).set_axis(names, axis=1)
+    assert not len(run(prices).engine.view.scores["systemic_stress"].table)
