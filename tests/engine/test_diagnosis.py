@@ -77,6 +77,19 @@ def test_keys_that_look_alike_are_named(twin):
     assert all(ascii(twin) in text for text in texts)
 
 
+@pytest.mark.parametrize("prices", [[], [("SP500", DAYS[0], 1)]])
+def test_evidence_that_is_found_under_another_spelling_is_no_look_alike(prices):
+    run = start().feed(prices, [(key, DAYS[0], 2) for key in ("vix", "baa10y")])
+    assert not [text for text in found(run, "assumed") if "look alike" in text]
+
+
+def test_two_publishers_names_for_one_series_are_named_unless_it_is_a_tenor():
+    prices = [(key, DAYS[0], 20) for key in ("^VIX", "^TNX", "^GSPC")]
+    run = start().feed(prices, [(key, DAYS[0], 20) for key in ("VIXCLS", "DGS10")])
+    [text] = [text for text in found(run, "assumed") if "one series" in text]
+    assert "prices/^VIX and rates/VIXCLS" in text
+
+
 def about(run, monitor):
     return [str(one) for one in run.engine.diagnostics() if monitor in str(one)]
 

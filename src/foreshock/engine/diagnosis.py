@@ -16,6 +16,7 @@ from foreshock.feeds.claims import Ledger
 from foreshock.feeds.diagnosis import diagnose_series
 from foreshock.feeds.events import KINDS, TICK_FIELDS
 from foreshock.feeds.status import STALE
+from foreshock.feeds.usual_names import WELL_KNOWN, identity_of
 from foreshock.monitors import Input, View
 from foreshock.text import folded, listed
 from foreshock.times import format_time
@@ -46,6 +47,7 @@ class Diagnosis:
             *self.stuck(),
             *self._unmatched_keys(),
             *self._look_alikes(),
+            *self._twins(),
             *self._missing_inputs(explained),
             *reported,
             *self._unjudged(explained),
@@ -189,6 +191,18 @@ class Diagnosis:
             for alike in _alike(keys)[:_LOOK_ALIKES_NAMED]:
                 cause = f"{listed([ascii(key) for key in alike])} look alike, and are kept apart"
                 yield Diagnostic("assumed", noun, cause, "If they are one, spell it one way")
+
+    def _twins(self) -> Iterator[Diagnostic]:
+        """Two publishers' names for one series. A curve's tenors may have them at no cost."""
+        spellings: dict[str, list[str]] = {}
+        for series in map(self._view.series, TICK_FIELDS):
+            for key in series.keys[series.status != STALE].tolist():
+                if (name := identity_of(key)) in WELL_KNOWN:
+                    spellings.setdefault(str(name), []).append(f"{series.kind}/{key}")
+        for name, keys in spellings.items():
+            if len(keys) > 1:
+                cause = f"{listed(sorted(keys))} are one series, so its moves count and page twice"
+                yield Diagnostic("assumed", name, cause, "Send only one of them")
 
 
 def _alike(keys: set[str]) -> Sequence[list[str]]:

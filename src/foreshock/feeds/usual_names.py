@@ -11,6 +11,7 @@ _SPELLINGS = {
     "AAA10Y": r"AAA10YM?",
     "WTI": r"WTI|DCOILWTICO|CL=F",
 }
+WELL_KNOWN = frozenset(_SPELLINGS)
 _PATTERNS = {name: re.compile(pattern, re.IGNORECASE) for name, pattern in _SPELLINGS.items()}
 _FILE_SUFFIX = re.compile(r"_(?:daily|weekly|monthly|\d+(?:s|m|min|h|d))(?:_.*)?$", re.IGNORECASE)
 _CREDIT_SPREAD = re.compile(r"(?:BAA|AAA)(?:10YM?|FFM?)|TEDRATE|BAML[CH]0A\d(?:CM|HYM2)?", re.I)

@@ -197,13 +197,13 @@ class ModelEvidence(Evidence):
         fills: Mapping[str, float],
     ) -> Iterator[Diagnostic]:
         """``ranges`` are training's, and ``fills`` stand in for unknown features."""
+        self.bind(view)
         if self.subject and is_absent(view, self.subject):
             yield from self._no_subject(view, place, self._own, self.subject)
             return
         if not len(keys.names):
             yield from self._none_of_class(view, place)
             return
-        self.bind(view)
         yield from diagnose_sources(view, place, self, keys, _how_to_bind)
         filled = (fills.keys() & self.features.keys()) - {*self.needed}
         for name in sorted(filled):
