@@ -102,7 +102,8 @@ def test_a_second_publisher_stands_in_for_one_that_stops():
 def test_a_missing_tenor_is_interpolated_and_never_extrapolated():
     run = start(only=ONLY).feed(rates=quotes({"DGS1": [3], "DGS5": [4], "DGS10": [5]}))
     assert last(run)[1] == 1.75
-    assert run.engine.explain("yield_curve", "US").caveat == "2y interpolated"
+    caveat = run.engine.explain("yield_curve", "US").caveat
+    assert caveat == "2y interpolated from 1y at 3.00% and 5y at 4.00%"
     assert "no 2y yield, so it is read off a line between 1y and 5y" in notes(run)[0]
     rates = quotes({"AU3Y": [3], "AU10Y": [5]})
     run = start(only=ONLY).feed(rates=rates)

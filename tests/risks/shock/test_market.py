@@ -95,3 +95,15 @@ def test_a_page_that_rests_on_lone_jumps_says_so():
     [page] = pages(desk)
     assert page.rule == "MarketShock"
     assert "unconfirmed" in page.summary
+
+
+def test_a_leader_that_rose_is_not_passed_off_as_one_that_fell():
+    vix = daily({"VIX": closes([*calm(sigma=0.03), 0.45], 15)})
+    [page] = pages(run(prices=market(-0.04), rates=vix))
+    assert "have fallen" in page.summary
+    assert "led by VIX up 45.0%, S00" in page.summary
+
+
+def test_there_is_no_typical_move_while_no_key_is_moving():
+    desk = run(prices=market(0.0))
+    assert desk.engine.view.scores["market_shock"].value("market", "typical_move") == 0

@@ -59,7 +59,7 @@ class YieldCurve(Monitor):
                 why_it_matters="Borrowing short to lend long now loses money, and the market "
                 "expects rates to be cut. A recession has often followed, but a year or two later.",
                 how_to_investigate="The drivers say which end has moved. Check both quotes "
-                "against a second source, and read the `recession` monitor.",
+                "against a second source, and see the chance of a recession.",
                 what_to_do="Tell the head of the desk in working hours, and review carry trades, "
                 "funding and positions on the curve's shape.",
             ),
@@ -105,14 +105,21 @@ class YieldCurve(Monitor):
             Driver(tenor, float(sign * move), f"{now:.2f}%, {move * 100:+.0f} bp since {since}")
             for tenor, sign, now, move in zip(tenors, (-1, 1), (short, long), moves, strict=True)
         ]
-        gap = f"{abs(long - short) * 100:.3g} bp {'under' if long < short else 'over'}"
+        points = round(abs(long - short) * 100, 1) or abs(long - short) * 100
+        gap = f"{points:.3g} bp {'under' if long < short else 'over'}"
         headline = f"{key} {tenors[1]} is {long:.2f}%, {gap} {tenors[0]}"
+        # A straight line may be far from the true yield, so the page gives the quotes as well.
         unquoted = [format_tenor(years) for years in self._ends if years not in curve.tenors]
+        neighbours = [point.years for point in yields.points if point.years not in self._ends]
+        quotes = [
+            f"{format_tenor(years)} at {curve.yields(*self._ends, years).values[-1, -1]:.2f}%"
+            for years in neighbours
+        ]
         return Explanation(
             sorted(drivers, key=lambda one: -abs(one.effect)),
             yields.input_times,
             notes=[f"Both yields are those of {format_day(yields.days[-1])}."],
-            caveat=f"{listed(unquoted)} interpolated" if unquoted else "",
+            caveat=f"{listed(unquoted)} interpolated from {listed(quotes)}" if unquoted else "",
             headline=headline if metric == "slope" else "",
         )
 

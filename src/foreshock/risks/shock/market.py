@@ -70,7 +70,7 @@ class MarketShock(Monitor):
         Output(
             "breadth", "Share of keys that have moved three sigmas, negative for falls", "fraction"
         ),
-        Output("typical_move", "Mean size of those moves, in sigmas"),
+        Output("typical_move", "Mean size of those moves, in sigmas, or 0"),
         Output("median_return", "Median return of the shares and indices on the day", "fraction"),
     )
     rules = (
@@ -171,9 +171,13 @@ class MarketShock(Monitor):
         if strength < _FIRES:
             headline = ", and ".join(["it has eased", *parts])
         elif leaders:
-            # A yield's sigmas mean little until they are put in basis points.
+            # A yield's sigmas mean little until they are put in basis points, and a key that rose
+            # must not be taken for one of those that fell.
             names = (
-                key if path["is_relative"] else f"{key} {_way(path)}" for key, path in moving[:3]
+                key
+                if path["is_relative"] and (path["move"] < 0) == has_fallen
+                else f"{key} {_way(path)}"
+                for key, path in moving[:3]
             )
             headline += f"; led by {', '.join(names)}"
         is_unsure = 2 * sum(bool(path["unconfirmed"]) for _, path in moving) > len(moving)
@@ -191,7 +195,7 @@ def typical_move(view: View) -> float:
         return 0.0
     board = view.scores[MarketShock.name]
     is_in_shock = board.value(KEY, "strength") > _FIRES and board.table["status"][0] == LIVE
-    return board.value(KEY, "typical_move") if is_in_shock else 0.0
+    return max(board.value(KEY, "typical_move"), _LEAST_TYPICAL_MOVE) if is_in_shock else 0.0
 
 
 def market_pages(view: View) -> int:
@@ -287,5 +291,5 @@ def _survey(
     strength = max(counts[side] / max(broad, _LEAST_MOVING), in_shock / max(broad, _LEAST_IN_SHOCK))
     if -median / _MEDIAN_FALL > strength:
         strength = -median / _MEDIAN_FALL
-    typical = sums[side] / counts[side] if counts[side] else _LEAST_TYPICAL_MOVE
+    typical = sums[side] / counts[side] if counts[side] else 0.0
     return np.array([strength, (2 * side - 1) * counts[side] / keys, typical, median]), LIVE

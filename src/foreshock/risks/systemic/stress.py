@@ -76,9 +76,9 @@ class SystemicStress(Monitor["SystemicStress.Settings"]):
                 "months, with larger moves and thinner liquidity. It pages again, as critical, "
                 "each time the index doubles.",
                 how_to_investigate="The drivers add up to the index, and each names its market's "
-                "most stressed series. Check `coverage`: a silent market is held, not seen.",
+                "most stressed series. The notes say how much of the market it can see.",
                 what_to_do="Review limits, margin and funding for the whole book, and the holdings "
-                "with the greatest `crash_loss`.",
+                "that stand to lose most in a crash.",
             ),
         ),
     )
@@ -136,7 +136,7 @@ class SystemicStress(Monitor["SystemicStress.Settings"]):
                 detail = "silent, and held"
                 if part not in silent and (worst := self._most_stressed(view, number)):
                     stress, series, row, count = worst
-                    detail = f"{series.keys[row]} at {stress:+.1f}"
+                    detail = f"{series.keys[row]}'s stress is {stress:+.1f}"
                     detail += f", the highest of {count:,}" if count > 1 else ""
                     times[f"{series.kind}/{series.keys[row]}"] = int(series.times(row))
                 drivers.append(Driver(part, effect, detail))
