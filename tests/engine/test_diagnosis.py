@@ -58,8 +58,12 @@ def test_a_limit_on_a_monitor_with_no_input_is_named():
 def test_every_monitor_that_scores_nothing_is_named_with_what_it_lacks():
     run = start().feed(PRICES)
     text = " ".join(found(run, "missing_input"))
+    # A desk of a few shares is not nagged for being no market.
+    unasked = {"systemic_stress", "cross_section", "crash_loss", "yield_curve", "recession"}
     for name, board in run.engine.view.scores.items():
-        if not len(board.table) and run.engine.monitors[name].scope not in ("feed", "model"):
+        if name in unasked:
+            assert name not in text
+        elif not len(board.table) and run.engine.monitors[name].scope not in ("feed", "model"):
             assert name in text
     assert "SP500" in text
     assert "positions" in text
@@ -106,7 +110,7 @@ def test_a_written_rule_and_a_warming_price_are_still_named_beside_that():
     run = start(limit("probability", monitor="market_stress").replace("1e6", "0.5"))
     run.feed([("SP500", *row[1:]) for row in PRICES])
     subjects = {text.partition(":")[0] for text in found(run, "unjudged")}
-    assert subjects == {"rules.Limit", "rules.InstrumentStressHigh"}
+    assert subjects == {"rules.Limit", "rules.InstrumentStressHigh", "rules.SystemicStressHigh"}
 
 
 def test_the_series_that_scores_go_without_are_named_in_one_note():

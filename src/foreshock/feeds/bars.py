@@ -137,8 +137,10 @@ def _apply(feed: Feed, first: int, stop: int, step_start: int, urgent_size: floa
         last_time = last_day * DAY + clocks[-1]
         is_late = day < last_day or (day == last_day and time < last_time)
         path, limit = feed.paths[row], terms.max_jump
-        # A yield among the prices is screened as a rate, unless a fraction is its limit.
-        is_price = feed.is_price and (limit > 0 or not terms.by_differences)
+        # A yield may go to zero and the VIX may double, so among the prices they are screened as
+        # rates, unless the desk file has set a fraction for their limit.
+        is_like_a_rate = terms.by_differences or terms.asset_class == VOLATILITY
+        is_price = feed.is_price and (limit > 0 or not is_like_a_rate)
         if path.time == NEVER:
             _follow(path, window, terms, pulse, CHANGED, math.inf, _NO_RANGE)
         if not (limit or dated[index]) and (is_intraday(pulse) or (is_price and day == last_day)):

@@ -55,3 +55,12 @@ def test_another_publishers_series_of_a_tenor_is_not_one_more_tenor():
     curve = dict.fromkeys(["DGS10", "US10Y", "DGS2", "US2Y"], yields(-0.30))
     [page] = pages(run(prices=shares, rates=daily(curve)))
     assert page.summary.endswith("; 1 more tenor of US moved -30 bp")
+
+
+@pytest.mark.parametrize("stream", ["prices", "rates"])
+def test_the_vix_may_double_on_either_stream_without_being_doubted(stream):
+    # As on 5 February 2018. A zero is still no value.
+    desk = run(**{stream: daily({"^VIX": [*closes(calm(sigma=0.15), 17), 37.0, 0.0, 30.0]})})
+    [page] = pages(desk)
+    assert page.summary.endswith("from 17 to 37")
+    assert 0 not in desk.engine.view.series(stream).closes

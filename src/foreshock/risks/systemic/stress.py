@@ -56,7 +56,7 @@ class SystemicStress(Monitor["SystemicStress.Settings"]):
     name = "systemic_stress"
     scope = "market"
     may_skip_steps = True
-    inputs = (Input("prices"), Input("rates"))
+    inputs = (Input("prices", optional=True), Input("rates", optional=True))
     outputs = (
         Output("index", "Mean stress of the markets, in standard deviations. Zero is usual"),
         Output("coverage", "Share of the six markets, by weight, that it can see now", "fraction"),
