@@ -65,7 +65,7 @@ def test_every_monitor_that_scores_nothing_is_named_with_what_it_lacks():
             assert name not in text
         elif not len(board.table) and run.engine.monitors[name].scope not in ("feed", "model"):
             assert name in text
-    assert "SP500" in text
+    assert "is of class index" in text
     assert "positions" in text
 
 
