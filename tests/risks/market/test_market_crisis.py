@@ -61,6 +61,8 @@ def test_a_crash_fires_an_explained_alert_and_calm_resolves_it():
     assert (fired.rule, fired.state, resolved.state) == ("MarketCrisisLikely", "firing", "resolved")
     assert fired.interval[0] < fired.value < fired.interval[1]
     assert fired.drivers[0].name in ("trend", "volatility", "credit")
+    [volatility] = [one.detail for one in fired.drivers if one.name == "volatility"]
+    assert 10 < float(volatility.removesuffix("%")) < 100  # The network reads its logarithm.
     assert fired.model_version == MODEL.version
 
 

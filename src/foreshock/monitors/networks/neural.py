@@ -134,7 +134,7 @@ class NetworkMonitor[Subject: (Market, Banking, Recessions)](Monitor):
         posterior = self.draws.current
         effects = posterior.contributions(values, trust)
         drivers = [
-            Driver(name, float(effect), f"{value:.3g}" + (", out of date" if share < 1 else ""))
+            Driver(name, float(effect), self._show(name, value) + ", out of date" * bool(share < 1))
             for name, effect, value, share in zip(
                 self.features, effects, values, trust, strict=True
             )
@@ -143,6 +143,9 @@ class NetworkMonitor[Subject: (Market, Banking, Recessions)](Monitor):
         unusual = ", ".join(np.array(self.features)[posterior.scale.outside(values)])
         notes = [f"Outside the range seen in training: {unusual}."] if unusual else []
         return Explanation(sorted(drivers, key=lambda one: -abs(one.effect)), notes=notes)
+
+    def _show(self, feature: str, value: float) -> str:
+        return f"{value:.3g}"
 
     def snapshot(self) -> Tree:
         return super().snapshot() | {

@@ -144,6 +144,9 @@ class MarketCrisis(NetworkMonitor[Market]):
         if self._index.key == EACH or snapshot["seen"]["keys"] in ([], [self._index.key]):
             super().restore(snapshot)
 
+    def _show(self, feature: str, value: float) -> str:
+        return self.evidence.features[feature].show(value)
+
     def _compare(self, view: View, keys: Names, scores: Floats) -> Floats:
         """Each model's odds count against its own base rate: their years or tasks may differ."""
         name, found = self.settings.compare_with, np.full((len(keys), len(_COMPARISON)), np.nan)
