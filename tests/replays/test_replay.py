@@ -139,6 +139,16 @@ def test_the_command_notes_look_alike_keys_and_an_unconfirmed_last_jump(tmp_path
     assert "25100" in printed.replace(",", "")
 
 
+def test_the_command_notes_history_that_only_a_worker_would_read(tmp_path):
+    old, new, config = (tmp_path / name for name in ("old.csv", "new.csv", "desk.toml"))
+    old.write_text("date,ACME\n2024-03-04,250\n")
+    new.write_text("date,ACME\n2024-03-05,251\n")
+    config.write_text('[history]\nprices = ["old.csv"]\n')
+    given = "--config", config, "--out", tmp_path / "out", "--prices", new
+    assert "did not read old.csv" in " ".join(command(*given).stdout.split())
+    assert "history.prices" not in command(*given, "--prices", old).stdout
+
+
 def test_the_command_takes_reading_options(tmp_path):
     (tmp_path / "p.csv").write_text("day;Kurs;x\n01/02/2024;1.234;5\n")
     options = ["--date-order", "dmy", "--decimal", "comma", "--column", "value=Kurs"]

@@ -23,6 +23,7 @@ from foreshock.replays.inputs import inputs_of
 from foreshock.replays.long_form import LongForm
 from foreshock.replays.recorder import CLOSE_UP_GRAIN, CLOSE_UP_SPAN, Recorder
 from foreshock.replays.score_store import ScoreStore
+from foreshock.text import listed
 from foreshock.times import DAY
 
 type Sources = Source | Sequence[Source] | None
@@ -108,8 +109,18 @@ def outcomes(engine: Engine, timeline: Timeline) -> Iterator[Outcome]:
 def engine_for(desk: Desk, timeline: Timeline, every_step: bool) -> Engine:
     """Quiet steps are scored only as often as the output shows them."""
     first, last = _extent(timeline)
+    timeline.diagnostics += _unread_history(desk, timeline)
     grain = CLOSE_UP_GRAIN if last - first <= CLOSE_UP_SPAN else DAY
     return Engine(timeline.reconcile(desk, declare=True), shown_every=0 if every_step else grain)
+
+
+def _unread_history(desk: Desk, timeline: Timeline) -> Iterator[Diagnostic]:
+    """Without it a replay starts colder than the live desk, and may take a crisis for usual."""
+    replayed = {Path(one.name).name for one in timeline.inputs}
+    for kind, paths in desk.history.items():
+        if unread := [path.name for path in map(Path, paths) if path.name not in replayed]:
+            cause = f"a replay has no warm start, so it did not read {listed(unread)}"
+            yield Diagnostic("ignored", f"history.{kind}", cause, f"Add it with --{kind}")
 
 
 def _extent(timeline: Timeline) -> tuple[int, int]:
