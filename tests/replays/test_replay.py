@@ -195,7 +195,7 @@ def test_a_tick_on_the_next_morning_goes_in_that_days_row():
     def stress(rows):
         rates = pd.DataFrame(rows, columns=["series", "time", "value"])
         scores = foreshock.replay(prices=index, rates=rates).scores
-        chosen = scores.query("monitor == 'market_stress' and metric == 'probability'")
+        chosen = scores.query("monitor == 'systemic_stress' and metric == 'index'")
         return chosen.set_index("time").value
 
     before, after = stress(vix), stress([*vix, morning])

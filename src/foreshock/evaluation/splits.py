@@ -141,7 +141,8 @@ def walk_forward(days: Ints, settled: Ints, starts: Ints, embargo_days: int = 7)
 def year_starts(first_day: int, last_day: int, every_years: int = 1) -> Ints:
     """``first_day``, then every so many New Year's Days up to ``last_day``."""
     first, last = np.array([first_day, last_day], "datetime64[D]").astype("datetime64[Y]")
-    later = np.arange(first + every_years, last + 1, every_years).astype("datetime64[D]")
+    later = np.arange(first, last + np.timedelta64(1, "Y"))[every_years::every_years]
+    later = later.astype("datetime64[D]")
     return np.concatenate([[first_day], later.astype(np.int64)])
 
 
