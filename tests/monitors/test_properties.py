@@ -225,6 +225,9 @@ def test_no_rule_is_left_unjudged_in_silence(warm, extreme_steps, data):
             continue
         keys = board.table.keys if rule.keys == ("*",) else rule.keys
         unknown = any(math.isnan(board.value(key, rule.metric)) for key in keys)
-        assert (f"rules.{rule.name}" in named) == unknown, rule.name
+        # A monitor of one key may give the reason itself, for its default rules.
+        is_explained = unknown and len(keys) == 1 and f"monitors.{rule.monitor}" in named
+        is_explained &= rule.name not in engine.desk.rules
+        assert (f"rules.{rule.name}" in named or is_explained) == unknown, rule.name
         if rule.name == "Limit":
             assert ("rules.Limit" in firing) == unknown

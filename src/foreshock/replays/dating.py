@@ -67,7 +67,7 @@ def _date(
             new, old = values[row, metric], latest_values[key, metric]
             is_news |= new != old and not (np.isnan(new) and np.isnan(old))
         # A close that had to wait for its confirmation was still struck on its own day.
-        is_first_of_its_bar = of_own_bars[row] and days[row] > latest_days[key]
+        is_first_of_its_bar = of_own_bars[row] and NEVER < latest_days[key] < days[row]
         if status[row] == CLOSED:
             days[row] = NEVER
         elif days[row] < todays[row] and not is_first_of_its_bar:
