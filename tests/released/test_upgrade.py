@@ -26,6 +26,7 @@ import pytest
 import foreshock
 from foreshock.desk import load_desk
 from foreshock.engine import Engine
+from foreshock.risks.banking import BankingCrisis
 from foreshock.streams.embedded import embedded
 from foreshock.streams.outputs import outputs_of
 from tests.services.kafka_broker import HOW_TO_GET, Broker, free_ports, is_installed
@@ -192,6 +193,18 @@ def test_nothing_that_was_stored_is_passed_over(tmp_path, monkeypatch):
     run(with_checkpoint(tmp_path), events=[])
     assert found, "nothing was restored"
     assert [one for one in found if not any(fnmatchcase(one, each) for each in MIGRATED)] == []
+
+
+def test_learnt_weights_are_kept_while_learning_is_off(tmp_path, monkeypatch):
+    restore, stored = Engine.restore, []
+    monkeypatch.setattr(Engine, "restore", lambda *both: stored.append(both[1]) or restore(*both))
+    run(with_checkpoint(tmp_path), events=[])
+    state = stored[0]["monitors"]["seats"]["banking_crisis"]["state"]
+    monitor = BankingCrisis(BankingCrisis.Settings(model=FILES / "models/banking.bnn"))
+    monitor.restore(state)
+    assert state["log_weights"].any()
+    assert not monitor.draws.log_weights.any()
+    np.testing.assert_array_equal(monitor.snapshot()["log_weights"], state["log_weights"])
 
 
 def test_incidents_go_on_from_a_folder_checkpoint(resumed):

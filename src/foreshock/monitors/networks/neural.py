@@ -76,6 +76,8 @@ class NetworkMonitor[Subject: (Market, Banking, Recessions)](Monitor):
         ends = zip(model.posterior.scale.lowest, model.posterior.scale.highest, strict=True)
         self.ranges = dict(zip(self.features, ends, strict=True))
         self.draws = Reweighted(model.posterior, model.fitting.row_weight)
+        self._set_aside: Tree = {}
+        """What was learnt before ``learn`` was switched off. It is kept, and not served."""
         shape = (len(self.features),)
         self.seen = Table(
             values=Column(np.nan, shape),
@@ -148,11 +150,8 @@ class NetworkMonitor[Subject: (Market, Banking, Recessions)](Monitor):
         return f"{value:.3g}"
 
     def snapshot(self) -> Tree:
-        return super().snapshot() | {
-            "model": self.model_version,
-            "log_weights": self.draws.log_weights.copy(),
-            "exhausted": self.draws.exhausted,
-        }
+        learnt = {"log_weights": self.draws.log_weights.copy(), "exhausted": self.draws.exhausted}
+        return super().snapshot() | {"model": self.model_version} | (self._set_aside or learnt)
 
     def restore(self, snapshot: Tree) -> None:
         """Another model's features, pending forecasts and weights mean nothing to this one."""
@@ -160,6 +159,8 @@ class NetworkMonitor[Subject: (Market, Banking, Recessions)](Monitor):
             super().restore(snapshot)
             if self.settings.learn:
                 self.draws.resume(snapshot["log_weights"], exhausted=snapshot["exhausted"])
+            else:
+                self._set_aside = {name: snapshot[name] for name in ("log_weights", "exhausted")}
 
     def _unusual_inputs(self, view: View) -> Mapping[str, float]:
         values = dict(zip(self.features, self.seen["values"].T, strict=True))
