@@ -88,7 +88,7 @@ def test_evidence_that_is_found_under_another_spelling_is_no_look_alike(prices):
 
 
 def test_two_publishers_names_for_one_series_are_named_unless_it_is_a_tenor():
-    prices = [(key, DAYS[0], 20) for key in ("^VIX", "^TNX", "^GSPC")]
+    prices = [(key, DAYS[0], 20) for key in ("^VIX", "^TNX", "^GSPC", "CL=F", "DCOILWTICO")]
     run = start().feed(prices, [(key, DAYS[0], 20) for key in ("VIXCLS", "DGS10")])
     [text] = [text for text in found(run, "assumed") if "one series" in text]
     assert "prices/^VIX and rates/VIXCLS" in text

@@ -16,7 +16,7 @@ from foreshock.feeds.claims import Ledger
 from foreshock.feeds.diagnosis import diagnose_series
 from foreshock.feeds.events import KINDS, TICK_FIELDS
 from foreshock.feeds.status import STALE
-from foreshock.feeds.usual_names import WELL_KNOWN, identity_of
+from foreshock.feeds.usual_names import SAME_BY_ANY_NAME, identity_of
 from foreshock.monitors import Input, View
 from foreshock.text import folded, listed
 from foreshock.times import format_time
@@ -197,7 +197,7 @@ class Diagnosis:
         spellings: dict[str, list[str]] = {}
         for series in map(self._view.series, TICK_FIELDS):
             for key in series.keys[series.status != STALE].tolist():
-                if (name := identity_of(key)) in WELL_KNOWN:
+                if (name := identity_of(key)) in SAME_BY_ANY_NAME:
                     spellings.setdefault(str(name), []).append(f"{series.kind}/{key}")
         for name, keys in spellings.items():
             if len(keys) > 1:

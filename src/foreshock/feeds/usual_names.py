@@ -11,7 +11,8 @@ _SPELLINGS = {
     "AAA10Y": r"AAA10YM?",
     "WTI": r"WTI|DCOILWTICO|CL=F",
 }
-WELL_KNOWN = frozenset(_SPELLINGS)
+SAME_BY_ANY_NAME = frozenset(_SPELLINGS) - {"WTI"}
+"""Oil's spot price and its future stand in for each other, but are two series."""
 _PATTERNS = {name: re.compile(pattern, re.IGNORECASE) for name, pattern in _SPELLINGS.items()}
 _FILE_SUFFIX = re.compile(r"_(?:daily|weekly|monthly|\d+(?:s|m|min|h|d))(?:_.*)?$", re.IGNORECASE)
 _CREDIT_SPREAD = re.compile(r"(?:BAA|AAA)(?:10YM?|FFM?)|TEDRATE|BAML[CH]0A\d(?:CM|HYM2)?", re.I)

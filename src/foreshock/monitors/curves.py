@@ -14,6 +14,7 @@ from foreshock.arrays import Floats, Ints
 from foreshock.desk import suggest
 from foreshock.desk.curves import format_tenor, parse_curve
 from foreshock.diagnostics import Diagnostic
+from foreshock.feeds.asset_classes import BOND
 from foreshock.feeds.bars import NO_BAR
 from foreshock.feeds.series import Series
 from foreshock.feeds.status import STALE, WARMING
@@ -163,7 +164,7 @@ class Curves(Mapping[str, Curve]):
             ):
                 for key in found.keys() - series.row_of.keys():
                     del found[key]
-                for key in series.keys[known:]:
+                for key in series.keys[known:][series.asset_classes[known:] == BOND]:
                     if tenor := tenor_of(key, is_price=series.kind == "prices"):
                         found[key] = tenor
             self._sizes, self._curves = sizes, self._bind()

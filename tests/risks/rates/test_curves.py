@@ -56,6 +56,11 @@ def test_countries_are_kept_apart_and_a_lone_yield_or_a_share_is_no_curve():
     assert (last(run, curve="DE")[1], last(run, curve="JP")[1], notes(run)) == (0.5, 0.9, [])
 
 
+def test_a_price_that_is_declared_to_be_something_else_is_no_yield():
+    run = start('[prices."US*"]\nclass = "commodity"\n', ONLY)
+    assert not run.feed(quotes({"US2Y": [112], "US10Y": [104]})).engine.view.curves
+
+
 def test_a_table_replaces_the_curve_that_its_names_would_make():
     rates = quotes({"US2Y": [4], "US5Y": [4.1], "US10Y": [4.2], "US30Y": [4.3]})
     run = start('[curves.bonds]\n2y = "US2Y"\n10y = "US10Y"\n', ONLY).feed(rates=rates)

@@ -159,3 +159,7 @@ def test_the_ecbs_currencies_are_not_taken_for_a_market_of_shares():
     names = ["USD", "JPY", "BGN", "CZK", "DKK", "GBP", "HUF", "PLN", "RON", "SEK", "CHF", "NOK"]
     prices = shares(20).set_axis(names, axis=1)
     assert not len(run(prices).engine.view.scores["systemic_stress"].table)
+
+
+def test_a_page_from_one_market_alone_says_so():
+    assert run(crisis()[0][["SP500"]]).alerts[0].summary.endswith("it sees only equities")

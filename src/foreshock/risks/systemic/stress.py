@@ -144,7 +144,8 @@ class SystemicStress(Monitor["SystemicStress.Settings"]):
         notes = [f"It sees {board.value(KEY, 'coverage'):.0%} of the markets, by weight."]
         if absent := [part for part in PARTS if math.isnan(board.value(KEY, part))]:
             notes.append(f"The desk has no series for {', '.join(absent)}.")
-        headline = f"the index is {index:.2f}, where 0 is usual; most of all in {drivers[0].name}"
+        headline = f"the index is {index:.2f}, where 0 is usual; "
+        headline += f"{'most of all in' if drivers[1:] else 'it sees only'} {drivers[0].name}"
         return Explanation(
             drivers,
             times,
