@@ -67,6 +67,7 @@ def test_a_price_below_zero_pages_at_once_and_its_recovery_does_not():
     [page] = pages(desk)
     assert paged(desk) == [(0, "OIL", CRITICAL)]
     assert "has fallen 55 " in page.summary
+    assert page.input_ages == {"prices/OIL": 0}
     assert "unconfirmed" in page.summary
 
 

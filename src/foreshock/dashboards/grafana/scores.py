@@ -82,7 +82,7 @@ def worst_keys(monitor: Declared, most: int, title: str) -> Panel:
 
 
 def score_series(monitor: Declared, output: Output, title: str) -> Panel:
-    """With a band, one key is drawn: the worst market, or the one chosen. Otherwise the worst ten."""
+    """With a band, it draws the worst market or the chosen key. Otherwise the worst ten."""
     band = None
     if output.interval:
         chosen = [f'key="${variable}"'] if (variable := key_variable(monitor)) else []

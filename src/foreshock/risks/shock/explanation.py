@@ -12,6 +12,7 @@ from foreshock.risks.shock.moves import (
     UNCONFIRMED,
     ends_of,
     in_words,
+    input_times,
     is_settled,
     sigma_in_words,
     spike_in_words,
@@ -68,7 +69,7 @@ def explain_move(
         headline = f"{key} is steady again, at {ends_of(path)[1]:.6g}"
     return Explanation(
         [] if metric == "strength" else drivers,
-        {f"{series.kind}/{series.keys[row]}": int(series.times(row))},
+        input_times(series, row),
         notes=notes,
         caveat=caveat,
         headline=headline if metric == "strength" else "",

@@ -17,7 +17,7 @@ from foreshock.kernels import in_place_kernel, kernel
 from foreshock.models.fuzzy_network import load_model
 from foreshock.monitors import Explanation, Output
 from foreshock.monitors.networks.discrete import explain_values
-from foreshock.risks.shock.moves import UNCONFIRMED
+from foreshock.risks.shock.moves import UNCONFIRMED, input_times
 from foreshock.times import HOUR
 
 METHOD = "shock"
@@ -68,7 +68,7 @@ class NextHour:
         why = explain_values(self.model, self.model.design.features, self._values(evidence), str)
         return Explanation(
             why.drivers,
-            {f"{series.kind}/{series.keys[row]}": int(series.times(row))},
+            input_times(series, row),
             why.network,
             [_UNITS, *why.notes],
             UNCONFIRMED if series.paths[row]["unconfirmed"] else "",

@@ -9,6 +9,7 @@ from foreshock.feeds.series import Series
 from foreshock.feeds.sigma import LEAST_RATE_MOVE, SETTLED_BARS
 from foreshock.feeds.window import NO_BAR
 from foreshock.monitors import View
+from foreshock.times import NEVER
 
 UNCONFIRMED = "unconfirmed: no second tick yet"
 _BASIS_POINTS = 100
@@ -66,6 +67,12 @@ def spike_in_words(key: str, path: Any) -> str:
 
 def _closed(path: Any) -> str:
     return f" within a bar that closed at {path['last'] * path['unit']:.6g}"
+
+
+def input_times(series: Series, row: int) -> dict[str, int]:
+    """When the value to which a move is measured was struck."""
+    held = series.doubts["held_time"][row] if series.paths["unconfirmed"][row] else NEVER
+    return {f"{series.kind}/{series.keys[row]}": int(max(held, series.times(row)))}
 
 
 def is_settled(series: Series, row: int) -> bool:
