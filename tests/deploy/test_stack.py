@@ -191,6 +191,9 @@ def test_a_crash_is_one_page_and_neither_a_dead_feed_nor_a_dead_worker_resolves_
     prices = pd.DataFrame(100 * np.cumprod(1 + moves, axis=0), days, keys)
     send(desk, prices.iloc[:-1])
 
+    def held():
+        return [one["labels"]["alertname"] for one in site.manager.alerts()]
+
     def told(path):
         return [(body["status"], body["commonLabels"]) for body in receiver.at(path)]
 
@@ -204,8 +207,7 @@ def test_a_crash_is_one_page_and_neither_a_dead_feed_nor_a_dead_worker_resolves_
         (page,) = eventually(lambda: receiver.at("/desk"))
         assert page["commonLabels"]["scope"] == "market"
         assert "Drivers: " in page["alerts"][0]["annotations"]["description"]
-        falls = [one for one in site.manager.alerts() if one["labels"]["alertname"] == "SharpFall"]
-        assert len(falls) == 501
+        eventually(lambda: held().count("SharpFall") == 501)
 
         send(desk, pd.DataFrame({"date": ["2009-01-05", "2009-01-06"], "OTHER": [1.0, 1.0]}))
         eventually(lambda: any(labels["route"] == "data" for _, labels in told("/on-call")))

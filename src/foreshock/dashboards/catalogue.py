@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from foreshock.desk import Desk
 from foreshock.engine import Engine
 from foreshock.engine.discovery import monitor_types
-from foreshock.monitors import Output, Rule
+from foreshock.monitors import Monitor, Output, Rule
 from foreshock.monitors.declarations import Scope
 from foreshock.reports.monitor_reference import fullest_desk
 
@@ -20,6 +20,10 @@ class Declared:
     rules: Sequence[Rule]
     named: bool = True
     """False for a type that each desk sets up under names of its own, such as ``network``."""
+
+    @property
+    def has_drivers(self) -> bool:
+        return monitor_types()[self.type].explain is not Monitor.explain
 
 
 def of_desk(desk: Desk) -> list[Declared]:

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from foreshock.errors import DeskError
 from foreshock.feeds.events import Indicator
 from foreshock.risks.invest.accounts import SERIES
+from foreshock.table import Table
 from foreshock.times import parse_time
 from tests.desks import start
 
@@ -149,6 +150,9 @@ def test_the_systematic_risk_extension_sees_beta():
 def test_market_stress_withdraws_a_marginal_recommendation():
     class Board:
         metrics, changed, probability = ("probability",), (0,), 0.05
+
+        table = Table()
+        table.add(["^N225"])
 
         def column(self, metric):
             return np.array([self.probability])

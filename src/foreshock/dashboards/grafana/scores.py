@@ -120,7 +120,7 @@ def driver_bars(monitor: Declared, title: str) -> Panel:
 def monitor_rows(monitor: Declared) -> Iterator[list[Panel]]:
     """The headline with what explains it, and then every other output."""
     headline = monitor.outputs[0]
-    if monitor.scope == "market":
+    if monitor.scope == "market" and monitor.has_drivers:
         beside = driver_bars(monitor, "Drivers")
     else:
         title = _ENDS[_extreme(monitor, headline)]
