@@ -11,6 +11,7 @@ from foreshock.cli import build_app
 from foreshock.desk import Desk
 from foreshock.feeds.events import Events
 from foreshock.streams.embedded import embedded
+from tests.desks import ticks
 from tests.monitors.full_desk import full_events
 
 def loaded():
@@ -24,7 +25,8 @@ async def serve(events):
         await service.send(Events(ticks, records))
         await service.finish()
 
-events = full_events()
+falling = [("COIN", f"2008-10-01T{at // 12:02}:{at % 12 * 5:02}Z", 300 - at) for at in range(280)]
+events = Events.join([full_events(), Events({"prices": ticks(falling)})])
 build_app()(["compile"], standalone_mode=False)
 before = loaded()
 asyncio.run(serve(events))

@@ -16,8 +16,9 @@ from foreshock.files import read_events
 from foreshock.streams.embedded import embedded
 from foreshock.times import parse_time
 
-_SHARES = ("ALPHA", "BETA", "GAMMA")
-_RATES = ("AAA", "BAA", "BAA10Y", "US10Y", "US2Y", "US3M", "VIX")
+_SHARES = tuple(f"SHARE{number}" for number in range(12))
+"""Enough for the monitors of the cross-section."""
+_RATES = ("AAA", "BAA", "BAA10Y", "US10Y", "US1Y", "US2Y", "US3M", "VIX")
 _MACRO_SERIES = ("credit_gdp", "gdp_growth", "inflation")
 _FIRST_DAY, _LAST_DAY = "2005-01-03", "2006-06-30"
 _AFTER_A_SILENCE = "2006-09-01T14:30:00Z"
@@ -50,10 +51,14 @@ def simulated_events() -> Events:
         moves = random.normal(0, 0.02, (len(days), len(names)))
         return pd.DataFrame(level * np.exp(moves.cumsum(axis=0)), days, list(names))
 
-    prices, start = wandering(("SP500", "WTI", *_SHARES), 100), parse_time(_FIRST_DAY)[0]
+    prices, start = wandering(("SP500", "^N225", "WTI", *_SHARES), 100), parse_time(_FIRST_DAY)[0]
     # A bad tick and a jump that is confirmed, since each has kernels of its own.
     prices.loc["2006-03-01":"2006-03-01", _SHARES[1]] *= 0.4
     prices.loc["2006-04-03":, _SHARES[2]] *= 0.4
+    # A day of bars with a shock in it, so that the first real one waits for no compiler.
+    times = pd.date_range("2006-06-29 00:05", periods=280, freq="5min", name="time")
+    closes = np.exp(random.normal(0, 0.001, len(times)).cumsum() - 0.3 * (times.hour >= 20))
+    bars = pd.DataFrame({"symbol": "TICKING", "close": closes}, times)
     positions = [Position("book", symbol, start, 100) for symbol in _SHARES]
     macro = [
         Indicator("GBR", series, str(year), start, year - 1990)
@@ -62,6 +67,7 @@ def simulated_events() -> Events:
     ]
     parts = [
         read_events("prices", prices),
+        read_events("prices", bars.assign(high=closes * 1.001, low=closes * 0.999)),
         read_events("rates", wandering(_RATES, 4)),
         simulate_fundamentals(prices),
         simulate_claims(),
