@@ -56,7 +56,7 @@ def surprised():
     """A quiet index that dips 12% every 50 days, while its VIX is sent as a fraction."""
     returns = np.resize(np.r_[np.resize([0.004, -0.004], 48), -0.12, 0.14], 900)
     prices = history(returns, first="2030-01-01")
-    run = start(only=["market_crisis", HEALTH])
+    run = start("[monitors.market_crisis]\nlearn = true", ["market_crisis", HEALTH])
     return run.feed(prices=prices, rates=level("VIX", prices, 0.15))
 
 
@@ -66,7 +66,7 @@ def test_a_failing_model_raises_model_alerts(surprised):
         for rule in ("ModelInputsDrifting", "ModelErrorsDrifting", "ModelNeedsRetraining")
     }
     notes = surprised.engine.explain(HEALTH, "market_crisis").notes
-    assert "vix is outside its training range." in notes
+    assert "vix_up_to_22 is outside its training range." in notes
     assert last(surprised, "market_crisis", "effective_draws")[0] >= 40
 
 
@@ -80,7 +80,8 @@ def test_a_new_model_starts_a_new_record_and_ends_the_request_to_retrain(surpris
 
 
 def test_a_sound_model_raises_none():
-    run = start(only=["market_crisis", HEALTH]).feed(prices=history(np.resize(CALM, 700)))
+    returns = np.random.default_rng(0).normal(0.0005, 0.007, 700)
+    run = start(only=["market_crisis", HEALTH]).feed(prices=history(returns))
     assert last(run, "market_crisis", "outcomes") == [580]
     assert health_alerts(run) == []
 
