@@ -37,10 +37,10 @@ route:
 # faults.
 inhibit_rules:
   - source_matchers: [area="shock", scope="market", severity="critical"]
-    target_matchers: [area="market"]
+    target_matchers: [area=~"market|system"]
     equal: [desk]
   - source_matchers: [area="shock", scope="market", severity="warning"]
-    target_matchers: [area="market", severity="warning"]
+    target_matchers: [area=~"market|system", severity="warning"]
     equal: [desk]
   - source_matchers: [area="market", scope="market", severity="critical"]
     target_matchers: [area="market", scope="instrument"]

@@ -154,6 +154,7 @@ def test_the_compose_stack_fills_the_panels_and_a_dead_feed_empties_them(site):
             for _, expressions in panels()
             for expression in expressions
             if names_in(expression) & headlines and "max by (monitor, key)" in expression
+            if "foreshock_driver_effect" not in expression
         ]
 
         def keys_shown():

@@ -105,8 +105,8 @@ def minute_of_sharp_fall(events, text=""):
     return (fall.time - MONDAY - 9 * HOUR) // MINUTE
 
 
-@pytest.mark.parametrize(("minutes", "expected"), [(60, 29), (15, 20)])
-def test_a_default_rule_waits_for_the_half_hour_or_a_pause_in_the_feed(minutes, expected):
+@pytest.mark.parametrize(("minutes", "expected"), [(90, 59), (15, 20)])
+def test_a_default_rule_waits_for_the_even_hour_or_a_pause_in_the_feed(minutes, expected):
     assert minute_of_sharp_fall(creeping(minutes)) == expected
 
 
@@ -119,13 +119,13 @@ def test_so_is_every_rule_of_a_desk_that_has_a_portfolio():
     assert minute_of_sharp_fall(creeping(60, held)) == 11
 
 
-def test_it_waits_no_longer_when_the_half_hour_ends_inside_a_step():
-    """Steps of 16 seconds, with ticks in every other one, and in the one that holds 09:30."""
-    turn, step = MONDAY + 9 * HOUR + 30 * MINUTE, 16 * SECOND
-    times = range(turn - 55 * 2 * step, turn + 40 * MINUTE, 2 * step)
+def test_it_waits_no_longer_when_that_hour_comes_inside_a_step():
+    """Steps of 64 seconds, with ticks in every other one, and in the one that holds 10:00."""
+    turn, step = MONDAY + 10 * HOUR, 64 * SECOND
+    times = range(turn - 27 * 2 * step, turn + 40 * MINUTE, 2 * step)
     rows = [("A", MONDAY - 3 * DAY + HOUR, 100.0, True)]
-    rows += [("A", time, 90.03 - n / 1000, False) for n, time in enumerate(times)]
-    assert minute_of_sharp_fall(Events({"prices": Ticks.of(rows)}), 'step = "16s"') == 30
+    rows += [("A", time, 90.03 - n / 500, False) for n, time in enumerate(times)]
+    assert minute_of_sharp_fall(Events({"prices": Ticks.of(rows)}), 'step = "64s"') == 60
 
 
 def test_a_hold_that_is_shortened_across_a_restart_does_not_fire_in_the_past():

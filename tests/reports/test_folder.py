@@ -30,7 +30,7 @@ def write(folder, command, recipe, contents, inputs=()):
 
 
 def held(folder):
-    return {file.name: file.read_text() for file in folder.glob("[!.]*")}
+    return {file.name: file.read_text("latin-1") for file in folder.glob("[!.]*")}
 
 
 @given(st.lists(st.tuples(st.sampled_from(list(RUNS)), st.booleans()), min_size=1, max_size=8))

@@ -4,7 +4,7 @@ Time is cut into steps, and steps into slots of at most a quarter of a second. A
 its rules are judged at the end of a step, and at the end of any slot that holds an urgent tick.
 
 A step is quiet if it holds only small moves within open bars, on a desk where nothing needs every
-step. Its rules wait, for half an hour at most, so a replay need not score it at all. Which steps
+step. Its rules wait, for two hours at most, so a replay need not score it at all. Which steps
 are quiet depends on the events alone, so a live desk judges its rules at the same moments.
 """
 
@@ -20,9 +20,9 @@ from foreshock.feeds.marks import CHANGED, DEFERRED, DOUBTED, NOTABLE, REWRITTEN
 from foreshock.feeds.sessions import LEAST_PATIENCE
 from foreshock.feeds.status import STALE
 from foreshock.kernels import in_place_kernel, kernel
-from foreshock.times import FOREVER, MINUTE, NEVER
+from foreshock.times import FOREVER, HOUR, NEVER
 
-LONGEST_DEFERRAL = 30 * MINUTE
+LONGEST_DEFERRAL = 2 * HOUR
 
 DONE, ADMIT, SHOW, JUDGE = range(4)
 """What is due: nothing; rows for new keys; the scores of a quiet step; scores and rules."""
@@ -93,7 +93,7 @@ def advance(
             due = min(due, lapse, deferred_until(schedule.quiet, step))
         if NEVER < schedule.open <= min(reach, due):
             end, schedule.now, schedule.open = schedule.open, schedule.open, NEVER
-            # The step in which a half hour ends may follow one that had no tick.
+            # The step in which such a period ends may follow one that had no tick.
             since = end if schedule.quiet == NEVER else schedule.quiet
             is_due = end == due or period_end(since, LONGEST_DEFERRAL) < end + step
             if is_due or schedule.notable or not (may_defer and _defer(feeds, end, step)):
