@@ -47,7 +47,7 @@ def check_missing_extras(foreshock, folder):
 
 def check_demo(foreshock, folder):
     printed = run(foreshock, "demo", "--port", 0, "--seconds", 0, folder=folder)
-    assert "A deep market fall is unusually likely" in printed
+    assert "Market-wide shock" in printed
     assert (folder / "out/demo/report.html").exists()
 
 
